@@ -1,0 +1,176 @@
+//! Replays a search's path on the interpreter, with the whole model, and puts it in the user's terms.
+
+use std::ops::ControlFlow;
+
+use itertools::Itertools;
+
+use super::outcome::{Assignment, Remark, Run, Step, Transfer};
+use crate::ir::interpret::{Ending, Interpreter, Path};
+use crate::ir::{Model, Program, Role, Scalar, Type, VariableId};
+use crate::search::PackedPath;
+use crate::source::{Sources, Span};
+
+/// The interpreter cannot do what the search says it did.
+#[derive(Debug)]
+pub struct Diverged;
+
+pub struct Replay<'r> {
+    pub model: &'r Model,
+    pub sources: &'r Sources,
+    /// Leaves alone the choices that slicing removed, so that they neither slow nor clutter a run.
+    pub interpreter: Interpreter<'r>,
+    program: &'r Program,
+}
+
+/// A run so far.
+pub struct Replayed<'p> {
+    replay: &'p Replay<'p>,
+    pub run: Run,
+    pub state: Vec<i64>,
+}
+
+impl<'r> Replay<'r> {
+    pub fn new(model: &'r Model, program: &'r Program, sources: &'r Sources) -> Self {
+        Self { model, sources, interpreter: Interpreter::new(model).pinning(program.sliced.clone()), program }
+    }
+
+    pub fn follow(&self, path: &PackedPath) -> Result<Replayed<'_>, Diverged> {
+        let mut replayed = self.begin(&path.start)?;
+        path.steps.iter().try_for_each(|(command, target)| replayed.advance(*command, target))?;
+        Ok(replayed)
+    }
+
+    pub fn begin(&self, start: &[u32]) -> Result<Replayed<'_>, Diverged> {
+        let found = self.interpreter.initial(|path| {
+            if self.reaches(&path, start) {
+                ControlFlow::Break(path.target.to_vec())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+        let state = found.break_value().ok_or(Diverged)?;
+        let values =
+            self.shown().map(|id| Assignment { variable: self.model.full_name(id), value: self.value_of(id, &state) });
+        Ok(Replayed { replay: self, run: Run { initial: values.collect(), ..Run::default() }, state })
+    }
+
+    fn reaches(&self, path: &Path, packed: &[u32]) -> bool {
+        let mut own = vec![0; packed.len()];
+        self.program.layout.pack(path.target, &mut own);
+        path.ending == Ending::Completed && own == packed
+    }
+
+    fn shown(&self) -> impl Iterator<Item = VariableId> {
+        self.model.variable_ids().filter(|id| matches!(self.model[*id].role, Role::Declared | Role::Input))
+    }
+
+    pub fn value_of(&self, id: VariableId, state: &[i64]) -> String {
+        match &self.model[id].ty {
+            Type::Data { indices, element } => nested(indices, element, &state[self.interpreter.cells().range(id)]),
+            Type::Queue(queue) => {
+                let message = |values: Vec<i64>| {
+                    let fields = queue.fields.iter().zip(values).map(|(ty, value)| ty.show(value)).join(", ");
+                    if queue.fields.len() == 1 { fields } else { format!("({fields})") }
+                };
+                format!("[{}]", self.interpreter.messages(id, state).into_iter().map(message).format(", "))
+            }
+        }
+    }
+
+    /// The new values of what differs: elements of arrays, and whole channels.
+    pub fn changes(&self, before: &[i64], after: &[i64]) -> Vec<Assignment> {
+        let mut changes = Vec::new();
+        for id in self.shown() {
+            let (cells, name) = (self.interpreter.cells().range(id), || self.model.full_name(id));
+            match &self.model[id].ty {
+                _ if before[cells.clone()] == after[cells.clone()] => {}
+                Type::Queue(_) => changes.push(Assignment { variable: name(), value: self.value_of(id, after) }),
+                Type::Data { indices, element } => {
+                    for (position, cell) in
+                        Type::positions(indices).zip(cells).filter(|(_, cell)| before[*cell] != after[*cell])
+                    {
+                        let suffix = indices.iter().zip(position).map(|(ty, at)| format!("[{}]", ty.show(at))).join("");
+                        changes.push(Assignment { variable: name() + &suffix, value: element.show(after[cell]) });
+                    }
+                }
+            }
+        }
+        changes
+    }
+}
+
+fn nested(indices: &[Scalar], element: &Scalar, cells: &[i64]) -> String {
+    match indices {
+        [] => element.show(cells[0]),
+        [_, inner @ ..] => {
+            format!("[{}]", cells.chunks(Type::volume(inner)).map(|row| nested(inner, element, row)).format(", "))
+        }
+    }
+}
+
+impl Replayed<'_> {
+    pub fn advance(&mut self, command: usize, target: &[u32]) -> Result<(), Diverged> {
+        let (replay, source) = (self.replay, self.state.clone());
+        let found = replay.interpreter.steps(&source, |path| {
+            if path.command.is_some_and(|id| id.0 == command) && replay.reaches(&path, target) {
+                self.take(&path);
+                return ControlFlow::Break(());
+            }
+            ControlFlow::Continue(())
+        });
+        found.break_value().ok_or(Diverged)
+    }
+
+    /// Adds a step from the current state. One that ends in an error shows how far it got.
+    pub fn take(&mut self, path: &Path) {
+        let Replay { model, sources, .. } = self.replay;
+        if let Some(command) = path.command.map(|id| &model[id]).filter(|command| !command.moves.is_empty()) {
+            let messages = path.messages.iter().map(|(message, payload)| Transfer {
+                fate: message.fate,
+                name: message.name.clone(),
+                from: model.party_name(&message.from).into(),
+                to: message.to.iter().map(|party| model.party_name(party).into()).collect(),
+                payload: message
+                    .payload
+                    .iter()
+                    .zip(payload)
+                    .map(|(expr, value)| model.type_of(expr).show(*value))
+                    .collect(),
+            });
+            self.run.trace.push(Step {
+                description: command.description.clone(),
+                heading: command.heading.clone(),
+                movers: command.moves.iter().map(|step| model[step.component].name.clone()).collect(),
+                messages: messages.collect(),
+                changes: self.replay.changes(&self.state, path.target),
+                place: sources.position(command.span),
+            });
+        }
+        self.state = path.target.to_vec();
+    }
+
+    pub fn remark(&mut self, text: String, span: Option<Span>) {
+        let place = span.map(|span| self.replay.sources.position(span));
+        self.run.remarks.push(Remark { after: self.run.trace.len(), text, place });
+    }
+
+    pub fn finish(mut self) -> Run {
+        let model = self.replay.model;
+        let ends = self
+            .run
+            .trace
+            .iter()
+            .flat_map(|step| &step.messages)
+            .flat_map(|message| message.to.iter().chain([&message.from]));
+        let involved: std::collections::HashSet<_> =
+            self.run.trace.iter().flat_map(|step| &step.movers).chain(ends).collect();
+        let channels = model
+            .variables
+            .iter()
+            .filter(|variable| matches!(variable.ty, Type::Queue(_)))
+            .map(|variable| &variable.name);
+        let all = model.components.iter().map(|component| &component.name).chain(channels);
+        self.run.lifelines = all.filter(|name| involved.contains(name)).unique().cloned().collect();
+        self.run
+    }
+}

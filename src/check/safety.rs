@@ -1,0 +1,110 @@
+//! Explains the failures that a single state shows.
+
+use std::ops::ControlFlow;
+
+use super::outcome::Run;
+use super::replay::{Diverged, Replay, Replayed};
+use crate::ir::interpret::{Ending, Interpreter};
+use crate::ir::{Atom, Expr, Fact, Model, Program, Stmt, StmtKind};
+use crate::search::{PackedPath, Search};
+use crate::source::Diagnostic;
+
+/// The most steps that a deadlock's explanation lists as held up.
+const MOST_HELD_UP: usize = 8;
+
+pub enum Alarm {
+    Deadlock,
+    /// A step has a false assertion, or a run-time error.
+    Failure,
+    Invariant(Atom),
+    /// One of a property's conditions cannot be evaluated.
+    Undefined(Vec<Expr>),
+}
+
+impl Alarm {
+    /// Replays a path, and confirms that the alarm is true at its end.
+    pub fn explain(&self, replay: &Replay, path: &PackedPath) -> Result<Run, Diverged> {
+        let mut replayed = replay.follow(path)?;
+        let (interpreter, state) = (&replay.interpreter, replayed.state.clone());
+        let undefined = |fault| format!("the property cannot be evaluated here: {fault}");
+        match self {
+            Self::Deadlock => explain_deadlock(replay, &mut replayed)?,
+            Self::Failure => explain_failure(replay, &mut replayed)?,
+            Self::Invariant(atom) => match interpreter.holds(&atom.condition, &state) {
+                Ok(true) => return Err(Diverged),
+                Ok(false) => replayed.remark(format!("`{}` is false", atom.bare_text()), None),
+                Err(fault) => replayed.remark(undefined(fault), None),
+            },
+            Self::Undefined(atoms) => {
+                let fault = atoms.iter().find_map(|atom| interpreter.holds(atom, &state).err()).ok_or(Diverged)?;
+                replayed.remark(undefined(fault), None);
+            }
+        }
+        Ok(replayed.finish())
+    }
+}
+
+fn explain_deadlock(replay: &Replay, replayed: &mut Replayed) -> Result<(), Diverged> {
+    let (model, interpreter, state) = (replay.model, &replay.interpreter, replayed.state.clone());
+    let is_stuck = interpreter.steps(&state, |_| ControlFlow::<()>::Continue(())) == ControlFlow::Continue(false);
+    if !is_stuck || interpreter.holds(&model.proper_end(), &state) != Ok(false) {
+        return Err(Diverged);
+    }
+    replayed.remark("no step is possible".into(), None);
+    for component in &model.components {
+        let location = &component.locations[state[interpreter.cells().first(component.control)] as usize];
+        let may_stop = if location.proper_end { ", and may stop" } else { "" };
+        replayed.remark(format!("{} is {}{may_stop}", component.name, location.description), Some(location.span));
+    }
+    let ready = model.commands.iter().filter(|command| interpreter.can_move(command, &state));
+    let held_up = ready.filter_map(|command| Some((command.heading.as_ref()?, command)));
+    for (heading, command) in itertools::Itertools::unique_by(held_up, |(heading, _)| *heading).take(MOST_HELD_UP) {
+        let first_false = command.guard.conjuncts().iter().find(|test| interpreter.holds(test, &state) == Ok(false));
+        let queue =
+            first_false.into_iter().flat_map(Expr::reads).find(|id| matches!(model[*id].ty, crate::ir::Type::Queue(_)));
+        let cause = match queue {
+            Some(queue) => format!("it waits on {}, which holds {}", model[queue].name, replay.value_of(queue, &state)),
+            None => "its guard is false".into(),
+        };
+        replayed.remark(format!("{heading} cannot start: {cause}"), Some(command.guard_span));
+    }
+    Ok(())
+}
+
+fn explain_failure(replay: &Replay, replayed: &mut Replayed) -> Result<(), Diverged> {
+    let state = replayed.state.clone();
+    let found = replay.interpreter.steps(&state, |path| {
+        let (text, span) = match (&path.ending, path.failed_assertion) {
+            (Ending::Error(fault, span), _) => {
+                (format!("run-time error in `{}`: {fault}", replay.sources.quote(*span)), *span)
+            }
+            (Ending::Completed, Some(span)) => (format!("`{}` fails", replay.sources.quote(span)), span),
+            _ => return ControlFlow::Continue(()),
+        };
+        replayed.take(&path);
+        replayed.remark(text, Some(span));
+        ControlFlow::Break(())
+    });
+    found.break_value().ok_or(Diverged)
+}
+
+/// A model must have an initial state, and no run-time error on the way to one.
+pub fn check_start(model: &Model, program: &Program, facts: &[u32], search: &Search) -> Result<(), Diagnostic> {
+    if Fact::ERROR.is_in(facts) {
+        let found = Interpreter::new(model).pinning(program.sliced.clone()).initial(|path| match path.ending {
+            Ending::Error(fault, span) => {
+                ControlFlow::Break(Diagnostic::at(span, format!("run-time error in an initial state: {fault}")))
+            }
+            _ => ControlFlow::Continue(()),
+        });
+        let error = found.break_value().unwrap_or_else(|| Diagnostic::new("run-time error in an initial state"));
+        return Err(error.hint("this is evaluated for every value of the variables in it"));
+    }
+    if search.states() > 0 {
+        return Ok(());
+    }
+    let constraints = Stmt::all_in(&model.initial).into_iter().filter(|stmt| matches!(stmt.kind, StmtKind::Assume(_)));
+    let places = itertools::Itertools::unique(constraints.map(|stmt| stmt.span));
+    let error = places.fold(Diagnostic::new("the model has no initial state"), |error, span| error.place(span, ""));
+    Err(error.hint("no initial values satisfy all of these, so every property would hold for no reason"))
+}

@@ -1,0 +1,156 @@
+//! The command line's grammar.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+
+use crate::check::Resources;
+use crate::emit::Target;
+use crate::front::LANGUAGES;
+use crate::native::Engine;
+
+const MOST_THREADS: i64 = 1024;
+
+const TARGETS: [(&str, Target); 5] = [
+    ("smv", Target::Smv),
+    ("promela", Target::Promela),
+    ("cspm", Target::Cspm),
+    ("rust", Target::Rust),
+    ("ir", Target::Ir),
+];
+const ENGINES: [(&str, Engine); 3] =
+    [("auto", Engine::Auto), ("interpret", Engine::Interpret), ("native", Engine::Native)];
+
+/// A compiler and model checker for concurrent systems.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 all checks hold, or done; 1 a check fails; 2 bad input or usage; 3 none fails, but one is undecided."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Check for deadlock and failed assertions, and check every property of a model
+    Check(Box<Check>),
+    /// Count a model's reachable states and transitions
+    Size(Size),
+    /// Translate a model to another language
+    Compile(Compile),
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// The model's file
+    pub model: PathBuf,
+    /// The model's language [default: by the file's extension]
+    #[arg(long, value_name = "LANGUAGE", ignore_case = true, value_parser = PossibleValuesParser::new(LANGUAGES.iter().map(|own| own.name)))]
+    pub from: Option<String>,
+    /// Give a constant another value
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = assignment)]
+    pub set: Vec<(String, String)>,
+    /// Let each queue between two TSL processes hold at most N messages [default: as many as the charts need]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub queue: Option<u16>,
+    /// Read more properties from a file
+    #[arg(long, value_name = "FILE")]
+    pub properties: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Search")]
+pub struct Search {
+    /// What generates steps; `auto` starts on the interpreter, and goes native if the search lasts
+    #[arg(long, default_value = "auto", value_parser = one_of(&ENGINES))]
+    engine: Engine,
+    /// How many threads to search with [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
+    threads: Option<u16>,
+    /// The memory for states and graphs, such as 500M or 4G [default: most of what is available]
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<bytesize::ByteSize>,
+    /// Stop once there are more than N states
+    #[arg(long, value_name = "N")]
+    max_states: Option<u64>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub input: Input,
+    /// Run just these checks: by name, or by position among the properties, from 1
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Check this CTL formula instead
+    #[arg(long, value_name = "FORMULA")]
+    pub ctl: Vec<String>,
+    /// Check instead that this is true in every reachable state
+    #[arg(long, value_name = "CONDITION")]
+    pub invariant: Vec<String>,
+    /// Assume weak fairness for every process
+    #[arg(long)]
+    pub fair: bool,
+    /// After a failure, still decide every check
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Make no reduction that changes the number of states
+    #[arg(long)]
+    pub exact: bool,
+    /// Also draw the runs that show why properties such as `EF p` hold
+    #[arg(long)]
+    pub witness: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Size {
+    #[command(flatten)]
+    pub input: Input,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    pub input: Input,
+    /// The language to write
+    #[arg(long, value_name = "LANGUAGE", value_parser = one_of(&TARGETS))]
+    pub to: Target,
+    /// Write to this file [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+impl Search {
+    pub fn resources(&self) -> Resources {
+        Resources {
+            engine: self.engine,
+            threads: self.threads.and_then(|threads| NonZeroUsize::new(threads.into())),
+            memory: self.memory.map(|size| size.as_u64()),
+            max_states: self.max_states,
+        }
+    }
+}
+
+fn one_of<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(table.iter().map(|(name, _)| name))
+        .try_map(|given| table.iter().find(|(name, _)| *name == given).map(|(_, value)| *value).ok_or("unknown value"))
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, as in N=5")?;
+    Ok((name.trim().into(), value.trim().into()))
+}

@@ -1,0 +1,221 @@
+//! Writes a program as a Rust library that works on packed states. Nothing but numbers goes in:
+//! no name or text from the model.
+
+use askama::Template;
+use itertools::Itertools;
+
+use super::expr::{Dialect, Division, Spelling};
+use super::indent;
+use crate::ir::{CommandId, ComponentId, Enumeration, Expr, Fact, Place, Program, Scalar, Shape, Slot, Stmt, StmtKind};
+
+/// rustc's time grows faster than the size of a function, so a large model is cut into many.
+const COMMANDS_PER_GROUP: usize = 48;
+const MOST_COMMANDS_INLINED: usize = 160;
+
+#[derive(Template)]
+#[template(path = "model.rs", escape = "none")]
+struct Library {
+    shape: Shape,
+    /// For each array, where its elements lie: 32 times the word plus the shift.
+    positions: Vec<(usize, Vec<usize>)>,
+    initial: Body,
+    commands: Vec<Body>,
+    groups: Vec<Group>,
+    inline_groups: bool,
+    /// The groups of each rank.
+    ranks: Vec<Vec<usize>>,
+    watched: Vec<(Fact, String)>,
+    proper_end: String,
+}
+
+struct Body {
+    /// The part of the guard that dispatching has not already tested.
+    guard: String,
+    action: u32,
+    choices: usize,
+    is_called_once: bool,
+    lines: Vec<String>,
+}
+
+/// Consecutive commands whose first move is made by the same component.
+struct Group {
+    location: String,
+    /// The commands to try for each pattern of locations.
+    arms: Vec<(String, Vec<usize>)>,
+}
+
+pub fn write(program: &Program) -> String {
+    let (model, writer) = (&program.model, Writer(program));
+    let commands = model.commands.iter().zip(&program.actions).map(|(command, action)| {
+        let others = command.moves.iter().skip(1).map(|step| model.can_make(step));
+        Body {
+            guard: writer.expr(&Expr::all(others.chain([command.guard.clone()]))),
+            action: *action,
+            is_called_once: command.moves.first().is_none_or(|step| step.edges.len() == 1),
+            ..writer.body(&model.full_body(command))
+        }
+    });
+    let mut groups = Vec::new();
+    let ranks = model.ranks().into_iter().map(|rank| {
+        let first = groups.len();
+        let leader = |id: &CommandId| model[*id].moves.first().map(|step| step.component);
+        for run in rank.chunk_by(|a, b| leader(a) == leader(b)).flat_map(|run| run.chunks(COMMANDS_PER_GROUP)) {
+            groups.push(writer.group(leader(&run[0]), run));
+        }
+        (first..groups.len()).collect()
+    });
+    let ranks = ranks.collect();
+    let arrays = model.variable_ids().filter(|id| !model[*id].indices().is_empty());
+    let positions = arrays.map(|id| {
+        let slots = &program.layout.slots[program.cells.range(id)];
+        (id.0, slots.iter().map(|slot| 32 * slot.word + slot.shift as usize).collect())
+    });
+    super::render(&Library {
+        shape: program.shape,
+        positions: positions.collect(),
+        initial: writer.body(&model.initial),
+        commands: commands.collect(),
+        groups,
+        inline_groups: model.commands.len() <= MOST_COMMANDS_INLINED,
+        ranks,
+        watched: model
+            .watched
+            .iter()
+            .enumerate()
+            .map(|(index, test)| (Fact::violates(index), writer.expr(test)))
+            .collect(),
+        proper_end: writer.expr(&model.proper_end()),
+    })
+}
+
+struct Writer<'p>(&'p Program);
+
+/// Code for the word and the shift of a place's bits.
+struct Bits {
+    word: String,
+    shift: String,
+    slot: Slot,
+}
+
+impl Writer<'_> {
+    fn group(&self, leader: Option<ComponentId>, commands: &[CommandId]) -> Group {
+        let model = &self.0.model;
+        let Some(leader) = leader else {
+            return Group {
+                location: "()".into(),
+                arms: vec![("()".into(), commands.iter().map(|id| id.0).collect())],
+            };
+        };
+        let tried_at = commands.iter().flat_map(|id| model[*id].moves[0].edges.iter().map(|(from, _)| (*from, id.0)));
+        let arms = tried_at.into_group_map().into_iter().sorted().map(|(from, commands)| (from.to_string(), commands));
+        Group { location: self.place(&model[leader].control.into()), arms: arms.collect() }
+    }
+
+    fn body(&self, block: &[Stmt]) -> Body {
+        let (model, stmts) = (&self.0.model, Stmt::all_in(block));
+        let mentioned = stmts.iter().flat_map(|stmt| stmt.kind.writes());
+        let scratch = mentioned.filter(|id| !model[*id].in_state()).unique();
+        let declarations =
+            scratch.map(|id| format!("let mut v{} = {};", id.0, self.expr(&model[id].element().least())));
+        Body {
+            guard: "true".into(),
+            action: 0,
+            choices: stmts.iter().filter(|stmt| matches!(stmt.kind, StmtKind::Choose(_))).count(),
+            is_called_once: true,
+            lines: declarations.chain(self.block(block)).collect(),
+        }
+    }
+
+    fn block(&self, block: &[Stmt]) -> Vec<String> {
+        let mut lines = Vec::new();
+        for stmt in block {
+            let unless = |condition: &Expr, action| format!("if {} {{ {action} }}", self.expr(&!condition.clone()));
+            match &stmt.kind {
+                StmtKind::Assign(place, value) => lines.push(self.assign(place, &self.expr(value))),
+                StmtKind::Choose(place) => {
+                    let ty = self.0.model[place.variable].element();
+                    let number = format!("choices.take({}) + {}", ty.bounds().count(), ty.bounds().low);
+                    lines.push(self.assign(place, &typed(ty, number)));
+                }
+                StmtKind::If(condition, then, otherwise) => {
+                    lines.push(format!("if {} {{", self.expr(condition)));
+                    lines.extend(indent(self.block(then)));
+                    lines.push("} else {".into());
+                    lines.extend(indent(self.block(otherwise)));
+                    lines.push("}".into());
+                }
+                StmtKind::Assume(condition) => lines.push(unless(condition, "break 'path;")),
+                StmtKind::Require(condition) => lines.push(unless(condition, "out.fail(); break 'path;")),
+                StmtKind::Assert(condition) => lines.push(unless(condition, "step.asserted = false;")),
+                StmtKind::Show(message) => {
+                    lines.extend(
+                        message.payload.iter().map(|value| format!("step.show(({}) as u32);", self.expr(value))),
+                    );
+                }
+                StmtKind::Push { .. } | StmtKind::Take { .. } => unreachable!("a program has no queues"),
+            }
+        }
+        lines
+    }
+
+    fn assign(&self, place: &Place, value: &str) -> String {
+        if !self.0.model[place.variable].in_state() {
+            return format!("v{} = {value};", place.variable.0);
+        }
+        let Bits { word, shift, slot: Slot { mask, low, .. } } = self.bits(place);
+        let change = format!("put(s[{word}], {shift}, {mask}, ({value}) as i64 - ({low}))");
+        format!("s[{word}] = {change};")
+    }
+
+    fn bits(&self, place: &Place) -> Bits {
+        let Program { model, cells, layout, .. } = self.0;
+        let slots = &layout.slots[cells.range(place.variable)];
+        let offset = model.offset(place);
+        // A check comes before any index that is out of range, so such an index is never used.
+        if let Expr::Int(offset) = offset {
+            let slot = slots[(offset as usize).min(slots.len() - 1)];
+            return Bits { word: slot.word.to_string(), shift: slot.shift.to_string(), slot };
+        }
+        let position = format!("at(&POSITIONS_{}, {})", place.variable.0, self.expr(&offset));
+        let word = match slots.iter().map(|slot| slot.word).all_equal_value() {
+            Ok(word) => word.to_string(),
+            Err(_) => format!("word({position})"),
+        };
+        Bits { word, shift: format!("{position} % 32"), slot: slots[0] }
+    }
+}
+
+fn typed(ty: &Scalar, number: String) -> String {
+    if *ty == Scalar::Bool { format!("({number} != 0)") } else { format!("({number})") }
+}
+
+impl Dialect for Writer<'_> {
+    const SPELLING: Spelling = Spelling {
+        truth: ["false", "true"],
+        not: "!",
+        and: "&&",
+        or: "||",
+        equal: "==",
+        division: Division::Call("quotient", "remainder"),
+        integer_suffix: "i64",
+    };
+
+    fn place(&self, place: &Place) -> String {
+        let variable = &self.0.model[place.variable];
+        if !variable.in_state() {
+            return format!("v{}", place.variable.0);
+        }
+        let Bits { word, shift, slot: Slot { mask, low, .. } } = self.bits(place);
+        let offset = if low == 0 { String::new() } else { format!(" + {low}") };
+        typed(variable.element(), format!("(s[{word}] >> ({shift}) & {mask}) as i64{offset}"))
+    }
+
+    fn member(&self, _: &Enumeration, index: usize) -> String {
+        format!("{index}i64")
+    }
+
+    fn case(&self, arms: Vec<(String, String)>, otherwise: String) -> String {
+        let arms = arms.iter().map(|(condition, value)| format!("if {condition} {{ {value} }} else "));
+        format!("({}{{ {otherwise} }})", arms.format(""))
+    }
+}

@@ -1,0 +1,29 @@
+//! The guarded-command IR that every language becomes, and its meaning.
+//!
+//! A [`Model`] is variables, owned by components, and commands that change them atomically.
+//! [`interpret`] defines what a model does. The [`pass`]es rewrite a model into a simpler one that
+//! does the same.
+
+mod bounds;
+mod cells;
+mod expr;
+mod formula;
+pub mod interpret;
+mod layout;
+mod model;
+pub mod pass;
+mod program;
+mod stmt;
+mod types;
+
+pub use bounds::Bounds;
+pub use cells::Cells;
+pub use expr::{Expr, Operator, Place};
+pub use formula::{Atom, Fairness, FairnessKind, Formula, Logic, Notation, Property};
+pub use layout::{Layout, Slot};
+pub use model::{
+    Activity, Command, CommandId, Component, ComponentId, Location, Model, Move, Role, StepSet, Variable, VariableId,
+};
+pub use program::{Fact, Program, Shape};
+pub use stmt::{Block, Fate, Message, Party, Stmt, StmtKind};
+pub use types::{Enumeration, Queue, Scalar, Type};

@@ -1,0 +1,304 @@
+//! A whole model: components, variables and commands.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{
+    Block, Expr, Fairness, FairnessKind, Operator, Party, Place, Property, Queue, Scalar, Stmt, StmtKind, Type,
+};
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VariableId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ComponentId(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CommandId(pub usize);
+
+/// The steps made by any of some commands, which are in ascending order.
+pub type StepSet = Arc<[CommandId]>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub name: String,
+    pub components: Vec<Component>,
+    pub variables: Vec<Variable>,
+    /// Runs on a state whose cells all have their least value. Each path that completes gives an
+    /// initial state.
+    pub initial: Block,
+    pub commands: Vec<Command>,
+    /// What users are told of if it never happens.
+    pub activities: Vec<Activity>,
+    pub properties: Vec<Property>,
+    pub fairness: Vec<Fairness>,
+    /// Conditions that an engine evaluates in every state.
+    pub watched: Vec<Expr>,
+}
+
+/// A process. It starts at its first location.
+#[derive(Clone, Debug)]
+pub struct Component {
+    pub name: String,
+    /// The variable that holds its location. Only moves change it.
+    pub control: VariableId,
+    pub locations: Vec<Location>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Location {
+    /// Completes the sentence "the component is ...".
+    pub description: String,
+    /// A state with no step is no deadlock if every component is at a proper end.
+    pub proper_end: bool,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: String,
+    pub owner: Option<ComponentId>,
+    pub ty: Type,
+    pub role: Role,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The user declared it.
+    Declared,
+    /// The user declared it, and the outside world sets it.
+    Input,
+    /// Part of the state, but traces show it by other means.
+    Internal,
+    /// Part of the state, but the other parts determine it.
+    Implied,
+    /// No part of the state. A body writes it before reading it.
+    Scratch,
+}
+
+impl Variable {
+    /// The type of a scalar, or of an array's elements.
+    pub fn element(&self) -> &Scalar {
+        match &self.ty {
+            Type::Data { element, .. } => element,
+            Type::Queue(_) => unreachable!("no place is a queue, but `{}` is one", self.name),
+        }
+    }
+
+    /// The dimensions of an array.
+    pub fn indices(&self) -> &[Scalar] {
+        match &self.ty {
+            Type::Data { indices, .. } => indices,
+            Type::Queue(_) => &[],
+        }
+    }
+
+    pub fn queue(&self) -> &Queue {
+        match &self.ty {
+            Type::Queue(queue) => queue,
+            Type::Data { .. } => unreachable!("`{}` is used as a queue", self.name),
+        }
+    }
+
+    pub fn in_state(&self) -> bool {
+        self.role != Role::Scratch
+    }
+}
+
+/// One kind of step. It is tried when every move is possible and the guard holds, and it is
+/// *enabled* when some path through it then completes or ends in a run-time error.
+#[derive(Clone, Debug)]
+pub struct Command {
+    /// A short name, for exports. With the payloads that the body shows, it is the step's label.
+    pub name: String,
+    /// A sentence for traces.
+    pub description: String,
+    /// The heading that the step has in a sequence chart, if it opens a joint activity.
+    pub heading: Option<String>,
+    /// Who takes part. A command with no moves is bookkeeping, and traces leave it out.
+    pub moves: Vec<Move>,
+    pub guard: Expr,
+    /// A command is tried only if no command of a lower rank is enabled.
+    pub rank: u32,
+    pub body: Block,
+    pub span: Span,
+    pub guard_span: Span,
+}
+
+/// One component's part in a command. It is made after the body has run.
+#[derive(Clone, Debug)]
+pub struct Move {
+    pub component: ComponentId,
+    /// Each location that the move is possible from, with the location that it leads to.
+    pub edges: Vec<(usize, usize)>,
+}
+
+/// Something that the user wrote, and expects to happen.
+#[derive(Clone, Debug)]
+pub struct Activity {
+    /// The language's word for it, such as "transaction".
+    pub kind: &'static str,
+    pub name: String,
+    pub steps: StepSet,
+    pub span: Span,
+}
+
+impl Model {
+    pub fn add_variable(&mut self, variable: Variable) -> VariableId {
+        self.variables.push(variable);
+        VariableId(self.variables.len() - 1)
+    }
+
+    pub fn variable_ids(&self) -> impl Iterator<Item = VariableId> + use<> {
+        (0..self.variables.len()).map(VariableId)
+    }
+
+    pub fn component_ids(&self) -> impl Iterator<Item = ComponentId> + use<> {
+        (0..self.components.len()).map(ComponentId)
+    }
+
+    pub fn command_ids(&self) -> impl Iterator<Item = CommandId> + use<> {
+        (0..self.commands.len()).map(CommandId)
+    }
+
+    /// The commands grouped by rank, lowest first. Every engine tries them in this order.
+    pub fn ranks(&self) -> Vec<Vec<CommandId>> {
+        let ordered = self.command_ids().sorted_by_key(|id| self[*id].rank);
+        ordered.chunk_by(|id| self[*id].rank).into_iter().map(|(_, ids)| ids.collect()).collect()
+    }
+
+    /// A variable's name, with its owner's before it.
+    pub fn full_name(&self, variable: VariableId) -> String {
+        let Variable { name, owner, .. } = &self[variable];
+        owner.map_or_else(|| name.clone(), |owner| format!("{}.{name}", self[owner].name))
+    }
+
+    pub fn party_name<'m>(&'m self, party: &'m Party) -> &'m str {
+        match party {
+            Party::Component(id) => &self[*id].name,
+            Party::Channel(name) => name,
+        }
+    }
+
+    /// How many elements of its array come before a place.
+    pub fn offset(&self, place: &Place) -> Expr {
+        place.indices.iter().zip(self[place.variable].indices()).fold(Expr::Int(0), |outer, (index, ty)| {
+            let own = Expr::binary(Operator::Subtract, ty.number(index.clone()), Expr::Int(ty.bounds().low));
+            let stride = Expr::Int(ty.bounds().count() as i64);
+            Expr::binary(Operator::Add, Expr::binary(Operator::Multiply, outer, stride), own)
+        })
+    }
+
+    /// The constant that stands for a component's location.
+    pub fn location(&self, component: ComponentId, location: usize) -> Expr {
+        self[self[component].control].element().constant(location as i64)
+    }
+
+    /// Whether a component is at one of some distinct locations.
+    pub fn is_at(&self, component: ComponentId, locations: impl IntoIterator<Item = usize>) -> Expr {
+        let locations = locations.into_iter().collect_vec();
+        if locations.len() == self[component].locations.len() {
+            return Expr::TRUE;
+        }
+        let control = Expr::read(self[component].control);
+        Expr::any(locations.into_iter().map(|at| control.clone().equals(self.location(component, at))))
+    }
+
+    /// Whether a move is possible.
+    pub fn can_make(&self, step: &Move) -> Expr {
+        self.is_at(step.component, step.edges.iter().map(|(from, _)| *from))
+    }
+
+    /// Whether a command's moves are possible and its guard holds.
+    pub fn full_guard(&self, command: &Command) -> Expr {
+        Expr::all(command.moves.iter().map(|step| self.can_make(step)).chain([command.guard.clone()]))
+    }
+
+    /// A command's body, with its moves as assignments at the end.
+    pub fn full_body(&self, command: &Command) -> Block {
+        let moving = command.moves.iter().filter(|step| step.edges.iter().any(|(from, to)| from != to));
+        let assignments = moving.filter_map(|Move { component, edges }| {
+            let ((_, last), others) = edges.split_last()?;
+            let target = |to: &usize| self.location(*component, *to);
+            let others = others.iter().filter(|(_, to)| to != last);
+            let arms = others.map(|(from, to)| (self.is_at(*component, [*from]), target(to)));
+            let value = Expr::case(arms, target(last));
+            Some(StmtKind::Assign(self[*component].control.into(), value).at(command.span))
+        });
+        command.body.iter().cloned().chain(assignments).collect()
+    }
+
+    /// Whether every component is at a proper end.
+    pub fn proper_end(&self) -> Expr {
+        Expr::all(
+            self.component_ids().map(|id| self.is_at(id, self[id].locations.iter().positions(|at| at.proper_end))),
+        )
+    }
+
+    /// The steps in which a component takes part.
+    pub fn steps_of(&self, component: ComponentId) -> StepSet {
+        self.command_ids().filter(|id| self[*id].moves.iter().any(|step| step.component == component)).collect()
+    }
+
+    /// The initial block and every body.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        std::iter::once(&self.initial).chain(self.commands.iter().map(|command| &command.body))
+    }
+
+    /// Replaces each statement of the model by what `change` makes of it.
+    pub fn replace_stmts(&mut self, mut change: impl FnMut(Stmt) -> Block) {
+        Stmt::replace_in(&mut self.initial, &mut change);
+        for command in &mut self.commands {
+            Stmt::replace_in(&mut command.body, &mut change);
+        }
+    }
+
+    /// The conditions on states that properties, fairness and engines ask about.
+    pub fn atoms_mut(&mut self) -> Vec<&mut Expr> {
+        let of_properties = self.properties.iter_mut().flat_map(|property| property.formula.atoms_mut());
+        let of_fairness = self.fairness.iter_mut().filter_map(|fairness| match &mut fairness.kind {
+            FairnessKind::Often(condition) => Some(condition),
+            _ => None,
+        });
+        of_properties.chain(of_fairness).chain(&mut self.watched).collect()
+    }
+
+    /// Rewrites every expression of the model, as [`Expr::rewrite`] does.
+    pub fn rewrite_exprs(&mut self, mut change: impl FnMut(Expr) -> Expr) {
+        let mut rewrite = |expr: &mut Expr| *expr = expr.rewrite(&mut change);
+        self.commands.iter_mut().for_each(|command| rewrite(&mut command.guard));
+        self.atoms_mut().into_iter().for_each(&mut rewrite);
+        self.replace_stmts(|mut stmt| {
+            stmt.kind.exprs_mut().into_iter().for_each(&mut rewrite);
+            vec![stmt]
+        });
+    }
+}
+
+impl Index<VariableId> for Model {
+    type Output = Variable;
+
+    fn index(&self, id: VariableId) -> &Variable {
+        &self.variables[id.0]
+    }
+}
+
+impl Index<ComponentId> for Model {
+    type Output = Component;
+
+    fn index(&self, id: ComponentId) -> &Component {
+        &self.components[id.0]
+    }
+}
+
+impl Index<CommandId> for Model {
+    type Output = Command;
+
+    fn index(&self, id: CommandId) -> &Command {
+        &self.commands[id.0]
+    }
+}

@@ -1,0 +1,113 @@
+//! A model made ready for explicit search, and the words in which engines speak of it.
+
+use std::collections::HashMap;
+
+use super::pass::{self, Keep};
+use super::{Cells, Layout, Model, Stmt, StmtKind};
+
+/// Something that an engine reports of a state as it expands it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fact(pub usize);
+
+impl Fact {
+    pub const DEADLOCK: Self = Self(0);
+    /// A step from the state has a false assertion.
+    pub const ASSERTION: Self = Self(1);
+    /// A step from the state ends in a run-time error.
+    pub const ERROR: Self = Self(2);
+
+    /// The watched condition with this index is false, or cannot be evaluated.
+    pub fn violates(condition: usize) -> Self {
+        Self(3 + condition)
+    }
+
+    pub fn word(self) -> usize {
+        self.0 / 32
+    }
+
+    pub fn bit(self) -> u32 {
+        1 << (self.0 % 32)
+    }
+
+    pub fn is_in(self, facts: &[u32]) -> bool {
+        facts[self.word()] & self.bit() != 0
+    }
+
+    pub fn add_to(self, facts: &mut [u32]) {
+        facts[self.word()] |= self.bit();
+    }
+}
+
+/// Sizes in 32-bit words. A step is written as a record: the index of its source among the states
+/// being expanded, its command, its label, and its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub state: usize,
+    /// The action, then the payload padded with zeros. None if labels were not asked for.
+    pub label: usize,
+    /// The facts of one state.
+    pub facts: usize,
+}
+
+impl Shape {
+    pub const SOURCE: usize = 0;
+    pub const COMMAND: usize = 1;
+    pub const LABEL: usize = 2;
+
+    /// Where a record's target begins.
+    pub fn target(self) -> usize {
+        Self::LABEL + self.label
+    }
+
+    pub fn record(self) -> usize {
+        self.target() + self.state
+    }
+}
+
+#[derive(Debug)]
+pub struct Program {
+    /// Has explicit checks and no queues. Its commands and cells are numbered as in the original.
+    pub model: Model,
+    pub cells: Cells,
+    pub layout: Layout,
+    pub shape: Shape,
+    /// For each command, a number that it shares with the commands of the same name.
+    pub actions: Vec<u32>,
+    /// For each cell, scratch ones included, whether slicing removed it.
+    pub sliced: Vec<bool>,
+}
+
+impl Program {
+    /// Only the watched conditions survive of what the model asks. They may not ask about steps.
+    pub fn new(mut model: Model, keep: Keep, labelled: bool) -> Self {
+        model.properties.clear();
+        model.fairness.clear();
+        if !labelled {
+            pass::remove_stmts(&mut model, |stmt| matches!(stmt, StmtKind::Show(_)));
+        }
+        pass::make_checks_explicit(&mut model);
+        pass::replace_queues(&mut model);
+        let kept = pass::slice(&mut model, keep);
+
+        let cells = Cells::of(&model);
+        let mut sliced = vec![false; cells.bounds.len()];
+        for id in model.variable_ids() {
+            sliced[cells.range(id)].fill(!kept[id.0]);
+        }
+        let layout = Layout::of(&cells);
+        let longest_payload = model.blocks().map(|block| shown_values(block)).max().unwrap_or(0);
+        let shape = Shape {
+            state: layout.words,
+            label: if labelled { 1 + longest_payload } else { 0 },
+            facts: Fact::violates(model.watched.len()).0.div_ceil(32),
+        };
+        let mut numbers = HashMap::new();
+        let actions = (0..).zip(&model.commands).map(|(index, command)| *numbers.entry(&command.name).or_insert(index));
+        Self { actions: actions.collect(), model, cells, layout, shape, sliced }
+    }
+}
+
+fn shown_values(block: &[Stmt]) -> usize {
+    let shown = |stmt: &Stmt| if let StmtKind::Show(message) = &stmt.kind { message.payload.len() } else { 0 };
+    Stmt::all_in(block).into_iter().map(shown).sum()
+}

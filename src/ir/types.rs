@@ -1,0 +1,142 @@
+//! The finite types of variables.
+
+use std::fmt;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Bounds, Expr};
+
+/// Named values, numbered from 0.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Enumeration {
+    pub name: String,
+    pub members: Vec<String>,
+}
+
+/// A type whose values are single numbers. It has at most 2^32 of them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Scalar {
+    Bool,
+    Range(Bounds),
+    Enum(Arc<Enumeration>),
+}
+
+impl Scalar {
+    pub fn range(low: i64, high: i64) -> Self {
+        Self::Range(Bounds { low, high })
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        match self {
+            Self::Bool => Bounds::BOOL,
+            Self::Range(bounds) => *bounds,
+            Self::Enum(names) => Bounds { low: 0, high: names.members.len() as i64 - 1 },
+        }
+    }
+
+    /// The constant of this type that has the given number.
+    pub fn constant(&self, value: i64) -> Expr {
+        match self {
+            Self::Bool => Expr::Bool(value != 0),
+            Self::Range(_) => Expr::Int(value),
+            Self::Enum(names) => Expr::Member(names.clone(), value as usize),
+        }
+    }
+
+    /// The value of a cell that holds nothing.
+    pub fn least(&self) -> Expr {
+        self.constant(self.bounds().low)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = Expr> {
+        self.bounds().values().map(|value| self.constant(value))
+    }
+
+    /// The number of a value of this type, as an integer expression.
+    pub fn number(&self, value: Expr) -> Expr {
+        if matches!(self, Self::Range(_)) {
+            return value;
+        }
+        let last = self.bounds().high;
+        let arms = (0..last).map(|number| (value.clone().equals(self.constant(number)), Expr::Int(number)));
+        Expr::case(arms, Expr::Int(last))
+    }
+
+    pub fn show(&self, value: i64) -> String {
+        match self {
+            Self::Bool => (value != 0).to_string(),
+            Self::Range(_) => value.to_string(),
+            Self::Enum(names) => names.members[value as usize].clone(),
+        }
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Bool => write!(out, "boolean"),
+            Self::Range(bounds) => write!(out, "{bounds}"),
+            Self::Enum(names) => write!(out, "{{{}}}", names.members.join(", ")),
+        }
+    }
+}
+
+/// A bounded queue of messages, each with the same fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Queue {
+    pub capacity: usize,
+    pub fields: Vec<Scalar>,
+    /// The first field names the message, and the rest of the state determines it. Exports keep it
+    /// for their readers; a search need not store it.
+    pub implied_tag: bool,
+}
+
+impl Queue {
+    pub fn length_type(&self) -> Scalar {
+        Scalar::range(0, self.capacity as i64)
+    }
+
+    /// Where a message's field lies among the queue's cells. The length is cell 0.
+    pub fn cell(&self, position: usize, field: usize) -> usize {
+        1 + field * self.capacity + position
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// An array with one dimension for each index type; with none, a plain scalar.
+    Data {
+        indices: Vec<Scalar>,
+        element: Scalar,
+    },
+    Queue(Queue),
+}
+
+impl Type {
+    pub fn scalar(element: Scalar) -> Self {
+        Self::Data { indices: Vec::new(), element }
+    }
+
+    /// The bounds of each cell that a value takes, in order.
+    pub fn cells(&self) -> Vec<Bounds> {
+        match self {
+            Self::Data { indices, element } => vec![element.bounds(); Self::volume(indices)],
+            Self::Queue(queue) => {
+                let fields = queue.fields.iter().flat_map(|field| vec![field.bounds(); queue.capacity]);
+                std::iter::once(queue.length_type().bounds()).chain(fields).collect()
+            }
+        }
+    }
+
+    /// The number of elements in an array with these dimensions.
+    pub fn volume(indices: &[Scalar]) -> usize {
+        indices.iter().map(|index| index.bounds().count() as usize).product()
+    }
+
+    /// The indices of each element of an array with these dimensions, in the order of its cells.
+    pub fn positions(indices: &[Scalar]) -> impl Iterator<Item = Vec<i64>> + use<> {
+        let ranges: Vec<_> = indices.iter().map(|index| index.bounds().values()).collect();
+        ranges.into_iter().multi_cartesian_product()
+    }
+}

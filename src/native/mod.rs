@@ -1,0 +1,31 @@
+//! Runs a program as native code: has rustc compile it, caches the result, and loads it.
+
+mod cache;
+mod library;
+mod rustc;
+mod tiered;
+
+use std::io;
+
+pub use tiered::{Engine, Tiered, with_space};
+
+use crate::emit;
+use crate::ir::Program;
+use cache::Cache;
+use library::Native;
+use rustc::Rustc;
+
+/// Gives up, with [`io::ErrorKind::Interrupted`], soon after `cancelled` becomes true.
+fn compile(program: &Program, cancelled: &dyn Fn() -> bool) -> io::Result<Native> {
+    let cache = Cache::open()?;
+    let scratch = cache.scratch()?;
+    let rustc = Rustc { folder: scratch.path(), cancelled };
+    let version = rustc.version()?;
+    let source = emit::rust::write(program);
+    let key = cache::digest(&[source.as_bytes(), &version, rustc::FLAGS.concat().as_bytes()]);
+    let library = match cache.find(&key) {
+        Some(library) => library,
+        None => cache.keep(&key, &rustc.build(&source)?)?,
+    };
+    Native::load(&library, program.shape)
+}

@@ -1,0 +1,92 @@
+//! Starts a search on the interpreter, and moves it to native code once that is ready.
+
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
+use std::time::Duration;
+
+use super::library::Native;
+use crate::ir::Program;
+use crate::space::{Interpreted, Shape, Sink, Space};
+
+/// A search that ends within this time never starts rustc.
+const PATIENCE: Duration = Duration::from_millis(25);
+
+/// What generates the steps of a model.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    /// The interpreter at first, and native code if the search lasts.
+    #[default]
+    Auto,
+    Interpret,
+    Native,
+}
+
+/// Both engines pack states alike, so one can take over from the other between any two batches.
+pub struct Tiered<'p> {
+    interpreted: Interpreted<'p>,
+    native: OnceLock<Native>,
+}
+
+impl Tiered<'_> {
+    /// The engine that is running now.
+    pub fn engine(&self) -> Engine {
+        if self.native.get().is_some() { Engine::Native } else { Engine::Interpret }
+    }
+
+    fn current(&self) -> &dyn Space {
+        self.native.get().map_or(&self.interpreted, |native| native)
+    }
+}
+
+impl Space for Tiered<'_> {
+    fn shape(&self) -> Shape {
+        self.interpreted.shape()
+    }
+
+    fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
+        self.current().initial(facts, sink)
+    }
+
+    fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
+        self.current().expand(states, facts, sink)
+    }
+}
+
+/// Runs `job` on a program's space. If native code cannot be had, `unavailable` is told why, and the
+/// interpreter carries on.
+pub fn with_space<T>(
+    program: &Program,
+    engine: Engine,
+    interrupted: &(dyn Fn() -> bool + Sync),
+    unavailable: &(dyn Fn(String) + Sync),
+    job: impl FnOnce(&Tiered) -> T,
+) -> T {
+    let space = Tiered { interpreted: Interpreted::new(program), native: OnceLock::new() };
+    let compile = |cancelled: &dyn Fn() -> bool| match super::compile(program, cancelled) {
+        Ok(native) => _ = space.native.set(native),
+        Err(_) if cancelled() => {}
+        Err(error) => unavailable(error.to_string()),
+    };
+    std::thread::scope(|scope| {
+        // Nothing is ever sent: the job's end is told by dropping the sender.
+        let (_running, job_ended) = mpsc::channel::<()>();
+        match engine {
+            Engine::Interpret => {}
+            Engine::Native => compile(interrupted),
+            Engine::Auto => {
+                let helper =
+                    std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(scope, move || {
+                        if job_ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+                            compile(&|| interrupted() || job_ended.try_recv() == Err(TryRecvError::Disconnected));
+                        }
+                    });
+                if let Err(error) = helper {
+                    unavailable(error.to_string());
+                }
+            }
+        }
+        job(&space)
+    })
+}

@@ -1,0 +1,116 @@
+//! Results as text for people. As JSON, they are their own [`serde::Serialize`] form.
+
+mod chart;
+
+use std::fmt::Write;
+
+use itertools::Itertools;
+use unicode_width::UnicodeWidthStr;
+
+use crate::check::{Check, Figures, Report, Verdict};
+
+/// Lists are wrapped to this many columns.
+const WIDTH: usize = 100;
+const MOST_LISTED: usize = 20;
+
+/// A failed check with its counterexample.
+pub fn failure(check: &Check) -> String {
+    format!("{}\n{}\n", heading(check, "fails"), chart::draw(&check.counterexample))
+}
+
+/// The run that shows why a check holds, if it has one.
+pub fn witness(check: &Check) -> Option<String> {
+    Some(format!("{}\n{}\n", heading(check, "holds"), chart::draw(check.witness.as_ref()?)))
+}
+
+fn heading(check: &Check, verdict: &str) -> String {
+    match (&check.formula, &check.place) {
+        (Some(formula), Some(place)) => format!("{} {verdict}: {formula}  ({place})\n", check.name),
+        _ => format!("{} {verdict}\n", check.name),
+    }
+}
+
+/// Every verdict, and what else the search has shown.
+pub fn summary(report: &Report) -> String {
+    let mut text = String::new();
+    let name_width = report.checks.iter().map(|check| check.name.width()).max().unwrap_or(0);
+    for check in &report.checks {
+        let verdict = match check.verdict {
+            Verdict::Holds => "holds",
+            Verdict::Fails => "FAILS",
+            Verdict::Unknown => "unknown",
+        };
+        let claim = check.formula.as_deref().unwrap_or(match check.kind {
+            "deadlock" => "no deadlock",
+            _ => "no false assertion or run-time error",
+        });
+        let _ = writeln!(text, "{verdict:7}  {}  {claim}", pad(&check.name, name_width));
+        if let Some(reason) = check.reason.as_ref().filter(|reason| Some(*reason) != report.figures.stopped.as_ref()) {
+            let _ = writeln!(text, "{:7}  {}  ({reason})", "", pad("", name_width));
+        }
+    }
+    text.push('\n');
+    let assumed = report.checks.iter().flat_map(|check| &check.fairness).unique().cloned().collect_vec();
+    let never_ran = report.never_ran.iter().map(|own| format!("{} (line {})", own.name, own.place.line)).collect_vec();
+    let idle_kind = report.never_ran.first().map_or("", |first| first.kind);
+    text += &listing("temporal properties assume", &assumed);
+    text += &listing(&format!("warning: {idle_kind}s that never ran"), &never_ran);
+    text += &listing("inputs", &report.inputs);
+    text += &listing("left out, as no check depends on them", &report.sliced);
+    text + &figures(&report.figures)
+}
+
+/// The size of a model.
+pub fn size(report: &Report) -> String {
+    listing("inputs", &report.inputs) + &figures(&report.figures)
+}
+
+fn figures(figures: &Figures) -> String {
+    let Figures { states, transitions, depth, seconds, .. } = figures;
+    let counts = format!(
+        "{} states, {} transitions, depth {}, {seconds:.2} s",
+        grouped(*states),
+        grouped(*transitions),
+        grouped(*depth)
+    );
+    match (&figures.stopped, figures.complete) {
+        (Some(reason), true) => format!("stopped after the search: {reason}\n{counts}\n"),
+        (Some(reason), false) => format!("stopped early: {reason}\nso far {counts}\n"),
+        (None, true) => format!("{counts}\n"),
+        (None, false) => format!("nothing was left to decide after {counts}\n"),
+    }
+}
+
+/// A number with its thousands marked.
+pub fn grouped(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
+}
+
+fn listing(title: &str, items: &[String]) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
+    let rest = (items.len() > MOST_LISTED).then(|| format!("and {} more", items.len() - MOST_LISTED));
+    let items = items.iter().take(MOST_LISTED).cloned().chain(rest);
+    format!("{title}: {}\n", wrap(items, WIDTH - title.len()).join("\n  "))
+}
+
+/// Items with commas between them, in lines of at most about `width` columns.
+fn wrap(items: impl IntoIterator<Item = String>, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for item in items {
+        match lines.last_mut() {
+            Some(line) if line.width() + item.width() + 2 <= width => *line += &format!(", {item}"),
+            Some(line) => {
+                line.push(',');
+                lines.push(item);
+            }
+            None => lines.push(item),
+        }
+    }
+    lines
+}
+
+fn pad(text: &str, width: usize) -> String {
+    format!("{text}{}", " ".repeat(width.saturating_sub(text.width())))
+}

@@ -1,0 +1,281 @@
+//! Parallel breadth-first search, one level at a time.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use rayon::prelude::*;
+
+use super::distinct::Distinct;
+use super::expander::Expander;
+use super::store::{Full, Handle, Segment, Store};
+use super::{Limits, Progress, Stop};
+use crate::space::{Fact, Shape, Space};
+
+/// A level of fewer segments than this is not worth waking other threads for.
+const SEGMENTS_TO_SHARE: usize = 3;
+
+pub struct Search<'s> {
+    pub(super) space: &'s dyn Space,
+    pub(super) store: Store,
+    pub(super) limits: Limits,
+    pub(super) progress: &'s Progress,
+    /// Every state, level by level.
+    pub(super) segments: Vec<Segment>,
+    /// Where each level's segments end. The last level is the next to expand.
+    level_ends: Vec<usize>,
+    workers: Vec<Worker>,
+}
+
+/// A state of which a fact is true.
+#[derive(Clone, Debug)]
+pub struct Sighting {
+    pub fact: Fact,
+    pub state: Vec<u32>,
+    pub depth: usize,
+}
+
+/// Aligned so that two threads' counters never share a cache line.
+#[repr(align(128))]
+struct Worker {
+    expander: Expander,
+    handle: Handle,
+    distinct: Distinct,
+    /// A segment to expand again, because the store filled up on the way.
+    unfinished: Option<Segment>,
+    /// For each fact seen, the least state that has it: a choice that no scheduling changes.
+    sightings: BTreeMap<Fact, Vec<u32>>,
+    /// Whether each command has made a step.
+    taken: Vec<bool>,
+}
+
+/// What the workers share while they expand one level.
+struct Round<'r> {
+    space: &'r dyn Space,
+    store: &'r Store,
+    progress: &'r Progress,
+    max_states: u64,
+    segments: &'r [Segment],
+    cursor: &'r AtomicUsize,
+    full: AtomicBool,
+    wanted: &'r [u32],
+}
+
+enum Pause {
+    Full,
+    Stop(Stop),
+}
+
+impl<'s> Search<'s> {
+    /// Prepares to search a space that has so many commands. If its steps have labels, transitions
+    /// are counted as distinct triples, and otherwise as they come.
+    pub fn new(space: &'s dyn Space, commands: usize, limits: Limits, progress: &'s Progress) -> Result<Self, Stop> {
+        let worker = |_| Worker {
+            expander: Expander::new(space.shape()),
+            handle: Handle::default(),
+            distinct: Distinct::default(),
+            unfinished: None,
+            sightings: BTreeMap::new(),
+            taken: vec![false; commands],
+        };
+        for counter in [&progress.states, &progress.expanded, &progress.transitions, &progress.depth] {
+            counter.store(0, Relaxed);
+        }
+        let store = Store::new(space.shape().state).ok_or(Stop::Memory)?;
+        let workers = (0..rayon::current_num_threads()).map(worker).collect();
+        Ok(Self { space, store, limits, progress, segments: Vec::new(), level_ends: Vec::new(), workers })
+    }
+
+    /// Stores the initial states, and returns the facts of the way to them.
+    pub fn start(&mut self) -> Result<Vec<u32>, Stop> {
+        loop {
+            let Worker { expander, handle, .. } = &mut self.workers[0];
+            let result = expander.expand(self.space, &self.store, None, |records, _| {
+                self.progress.proceed().map_err(Pause::Stop)?;
+                store_targets(&self.store, self.space.shape(), records, handle, self.progress)?;
+                if self.progress.states.load(Relaxed) > self.limits.states {
+                    return Err(Pause::Stop(Stop::MaxStates));
+                }
+                Ok(())
+            });
+            self.segments.extend(handle.take_fresh());
+            match result {
+                Ok(()) => break,
+                Err(Pause::Full) => self.grow()?,
+                Err(Pause::Stop(stop)) => return Err(stop),
+            }
+        }
+        self.level_ends.push(self.segments.len());
+        Ok(self.workers[0].expander.facts.clone())
+    }
+
+    pub fn is_complete(&self) -> bool {
+        !self.level_ends.is_empty() && self.level(self.depth()).is_empty()
+    }
+
+    /// The greatest distance from the initial states at which a level has been found.
+    pub fn deepest(&self) -> u64 {
+        self.depth().saturating_sub(self.is_complete().into()) as u64
+    }
+
+    /// The distance from the initial states to the level that is next to expand.
+    fn depth(&self) -> usize {
+        self.level_ends.len().saturating_sub(1)
+    }
+
+    pub(super) fn level(&self, depth: usize) -> &[Segment] {
+        &self.segments[depth.checked_sub(1).map_or(0, |before| self.level_ends[before])..self.level_ends[depth]]
+    }
+
+    pub fn states(&self) -> u64 {
+        self.progress.states.load(Relaxed)
+    }
+
+    pub fn transitions(&self) -> u64 {
+        self.progress.transitions.load(Relaxed)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.store.bytes() + self.bytes_of_levels()
+    }
+
+    fn bytes_of_levels(&self) -> u64 {
+        (size_of_val(&self.segments[..]) + size_of_val(&self.level_ends[..])) as u64
+    }
+
+    pub fn has_taken(&self, command: usize) -> bool {
+        self.workers.iter().any(|worker| worker.taken[command])
+    }
+
+    /// Expands the next level. Appends a sighting for each wanted fact that is true of one of its
+    /// states, even if the search stops on the way.
+    pub fn advance(&mut self, wanted: &[u32], sightings: &mut Vec<Sighting>) -> Result<(), Stop> {
+        let depth = self.depth();
+        let result = self.expand_level(wanted);
+        for worker in &mut self.workers {
+            let found = std::mem::take(&mut worker.sightings);
+            sightings.extend(found.into_iter().map(|(fact, state)| Sighting { fact, state, depth }));
+        }
+        sightings.sort_by(|a, b| (a.fact, &a.state).cmp(&(b.fact, &b.state)));
+        sightings.dedup_by_key(|sighting| sighting.fact);
+        result?;
+        self.level_ends.push(self.segments.len());
+        self.progress.depth.store(self.deepest(), Relaxed);
+        self.progress.bytes.store(self.bytes(), Relaxed);
+        if self.states() > self.limits.states {
+            return Err(Stop::MaxStates);
+        }
+        if self.bytes() > self.limits.memory { Err(Stop::Memory) } else { Ok(()) }
+    }
+
+    fn expand_level(&mut self, wanted: &[u32]) -> Result<(), Stop> {
+        let cursor = AtomicUsize::new(0);
+        loop {
+            let mut workers = std::mem::take(&mut self.workers);
+            let round = Round {
+                space: self.space,
+                store: &self.store,
+                progress: self.progress,
+                max_states: self.limits.states,
+                segments: self.level(self.depth()),
+                cursor: &cursor,
+                full: AtomicBool::new(false),
+                wanted,
+            };
+            let result = if round.segments.len() < SEGMENTS_TO_SHARE {
+                workers[0].work(&round)
+            } else {
+                workers.par_iter_mut().with_max_len(1).try_for_each(|worker| worker.work(&round))
+            };
+            let full = round.full.into_inner();
+            workers.iter_mut().for_each(|worker| self.segments.extend(worker.handle.take_fresh()));
+            self.workers = workers;
+            result?;
+            if !full {
+                return Ok(());
+            }
+            self.grow()?;
+        }
+    }
+
+    fn grow(&mut self) -> Result<(), Stop> {
+        let budget = self.limits.memory.saturating_sub(self.bytes_of_levels());
+        self.store.grow(&self.segments, budget)?;
+        self.progress.bytes.store(self.bytes(), Relaxed);
+        Ok(())
+    }
+}
+
+impl Worker {
+    fn work(&mut self, round: &Round) -> Result<(), Stop> {
+        let next = || round.segments.get(round.cursor.fetch_add(1, Relaxed)).cloned();
+        while !round.full.load(Relaxed)
+            && let Some(segment) = self.unfinished.take().or_else(next)
+        {
+            match self.expand(round, &segment) {
+                Ok(()) => self.note_facts(round),
+                Err(Pause::Stop(stop)) => return Err(stop),
+                Err(Pause::Full) => {
+                    self.unfinished = Some(segment);
+                    round.full.store(true, Relaxed);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn expand(&mut self, round: &Round, segment: &Segment) -> Result<(), Pause> {
+        let shape = round.space.shape();
+        let mut transitions = 0;
+        self.distinct.restart();
+        self.expander.expand(round.space, round.store, Some(segment), |records, _| {
+            round.progress.proceed().map_err(Pause::Stop)?;
+            // Past the bound the level is still finished, so that what it shows is the same each time.
+            if round.progress.states.load(Relaxed) > round.max_states {
+                return Ok(());
+            }
+            store_targets(round.store, shape, records, &mut self.handle, round.progress)?;
+            for record in records.chunks_exact(shape.record()) {
+                self.taken[record[Shape::COMMAND] as usize] = true;
+            }
+            transitions += match shape.label {
+                0 => self.handle.numbers.len() as u64,
+                _ => self.distinct.count(shape, records, &self.handle.numbers),
+            };
+            Ok(())
+        })?;
+        round.progress.transitions.fetch_add(transitions, Relaxed);
+        round.progress.expanded.fetch_add(segment.len() as u64, Relaxed);
+        Ok(())
+    }
+
+    fn note_facts(&mut self, round: &Round) {
+        let shape = round.space.shape();
+        for (word, wanted) in round.wanted.iter().enumerate() {
+            let facts = self.expander.facts[word..].iter().step_by(shape.facts);
+            for (state, facts) in self.expander.states.chunks_exact(shape.state).zip(facts) {
+                let mut found = facts & wanted;
+                while found != 0 {
+                    let fact = Fact(32 * word + found.trailing_zeros() as usize);
+                    let least = self.sightings.entry(fact).or_insert_with(|| state.to_vec());
+                    if state < &least[..] {
+                        least.copy_from_slice(state);
+                    }
+                    found &= found - 1;
+                }
+            }
+        }
+    }
+}
+
+fn store_targets(
+    store: &Store,
+    shape: Shape,
+    records: &[u32],
+    handle: &mut Handle,
+    progress: &Progress,
+) -> Result<(), Pause> {
+    let result = store.insert(shape, records, handle);
+    progress.states.fetch_add(std::mem::take(&mut handle.added), Relaxed);
+    result.map_err(|Full| Pause::Full)
+}

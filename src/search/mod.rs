@@ -1,0 +1,62 @@
+//! Explicit exploration of a [`Space`](crate::space::Space). It runs on the threads of the current
+//! rayon pool, and nothing that it reports of a finished level depends on how many there are.
+
+mod breadth_first;
+mod distinct;
+mod expander;
+mod graph;
+mod memory;
+mod pages;
+mod path;
+mod store;
+mod table;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+pub use breadth_first::{Search, Sighting};
+pub use graph::{Edge, Graph, Node};
+pub use memory::available_memory;
+pub use path::PackedPath;
+
+/// What a search may use.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Bytes for states, tables and graphs.
+    pub memory: u64,
+    pub states: u64,
+}
+
+/// Why a search ended before it had seen everything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Memory,
+    MaxStates,
+    Interrupted,
+}
+
+/// A running search as other threads see it.
+#[derive(Debug, Default)]
+pub struct Progress {
+    pub states: AtomicU64,
+    /// The states whose steps have been taken.
+    pub expanded: AtomicU64,
+    pub transitions: AtomicU64,
+    pub depth: AtomicU64,
+    pub bytes: AtomicU64,
+    interrupted: AtomicBool,
+}
+
+impl Progress {
+    /// Asks the search to stop soon. Returns whether it had been asked before.
+    pub fn interrupt(&self) -> bool {
+        self.interrupted.swap(true, Relaxed)
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Relaxed)
+    }
+
+    pub(crate) fn proceed(&self) -> Result<(), Stop> {
+        if self.is_interrupted() { Err(Stop::Interrupted) } else { Ok(()) }
+    }
+}

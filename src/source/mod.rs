@@ -1,0 +1,99 @@
+//! Source files, places in them, and the messages that point at those places.
+
+mod diagnostic;
+pub mod parsing;
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+use codespan_reporting::files::{Files, SimpleFiles};
+use serde::Serialize;
+
+pub use diagnostic::{Diagnostic, nearest};
+
+/// The size of the largest file that is read.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// One file among the [`Sources`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(u32);
+
+/// A run of bytes in a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(file: FileId, range: Range<usize>) -> Self {
+        Self { file, start: range.start as u32, end: range.end as u32 }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A span as a person looks it up.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Position {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl std::fmt::Display for Position {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// All the text that one run has read.
+#[derive(Debug, Default)]
+pub struct Sources {
+    files: SimpleFiles<String, String>,
+}
+
+impl Sources {
+    /// Adds text that is already in memory, under the name that messages will give it.
+    pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>) -> FileId {
+        FileId(self.files.add(name.into(), text.into()) as u32)
+    }
+
+    pub fn read(&mut self, path: &Path) -> Result<FileId, Diagnostic> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            let limit = MAX_FILE_BYTES >> 20;
+            return Err(Diagnostic::new(format!("{name} is larger than the limit of {limit} MiB")));
+        }
+        Ok(self.add(name, encoding_rs::UTF_8.decode(&bytes).0))
+    }
+
+    pub fn text(&self, file: FileId) -> &str {
+        self.files.source(file.0 as usize).unwrap_or_default()
+    }
+
+    /// The text of a span on one line, with each run of white space made one space.
+    pub fn quote(&self, span: Span) -> String {
+        let text = self.text(span.file).get(span.range()).unwrap_or_default();
+        text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn position(&self, span: Span) -> Position {
+        let file = span.file.0 as usize;
+        let location = self.files.location(file, span.start as usize).ok();
+        Position {
+            file: self.files.name(file).unwrap_or_default(),
+            line: location.map_or(1, |location| location.line_number),
+            column: location.map_or(1, |location| location.column_number),
+        }
+    }
+}

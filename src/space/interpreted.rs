@@ -1,0 +1,93 @@
+//! A program's space, straight from the interpreter.
+
+use std::ops::ControlFlow;
+
+use super::{Fact, Shape, Sink, Space};
+use crate::ir::interpret::{Ending, Interpreter, Path};
+use crate::ir::{Expr, Program};
+
+/// The consumer hears from us at least once in this many paths.
+const PATHS_BETWEEN_CALLS: u32 = 1 << 14;
+
+pub struct Interpreted<'p> {
+    program: &'p Program,
+    interpreter: Interpreter<'p>,
+    proper_end: Expr,
+}
+
+impl<'p> Interpreted<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        Self { program, interpreter: Interpreter::new(&program.model), proper_end: program.model.proper_end() }
+    }
+}
+
+impl Space for Interpreted<'_> {
+    fn shape(&self) -> Shape {
+        self.program.shape
+    }
+
+    fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
+        let mut writer = Writer { program: self.program, sink, used: 0, paths: 0 };
+        self.interpreter.initial(|path| writer.write(0, &path, facts))?;
+        writer.flush()
+    }
+
+    fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
+        let Program { model, cells, layout, shape, .. } = self.program;
+        let mut writer = Writer { program: self.program, sink, used: 0, paths: 0 };
+        let mut state = cells.least_state();
+        for (source, (packed, facts)) in (0..).zip(states.chunks(shape.state).zip(facts.chunks_mut(shape.facts))) {
+            layout.unpack(packed, &mut state);
+            let holds = |condition| self.interpreter.holds(condition, &state) == Ok(true);
+            for (index, _) in model.watched.iter().enumerate().filter(|(_, condition)| !holds(condition)) {
+                Fact::violates(index).add_to(facts);
+            }
+            let enabled = self.interpreter.steps(&state, |path| writer.write(source, &path, facts))?;
+            if !enabled && !holds(&self.proper_end) {
+                Fact::DEADLOCK.add_to(facts);
+            }
+        }
+        writer.flush()
+    }
+}
+
+struct Writer<'p, 's> {
+    program: &'p Program,
+    sink: Sink<'s>,
+    used: usize,
+    paths: u32,
+}
+
+impl Writer<'_, '_> {
+    fn write(&mut self, source: u32, path: &Path, facts: &mut [u32]) -> ControlFlow<()> {
+        let shape = self.program.shape;
+        match path.ending {
+            Ending::Blocked => {}
+            Ending::Error(..) => Fact::ERROR.add_to(facts),
+            Ending::Completed => {
+                if path.failed_assertion.is_some() {
+                    Fact::ASSERTION.add_to(facts);
+                }
+                let record = &mut self.sink.buffer[self.used..][..shape.record()];
+                record[Shape::SOURCE] = source;
+                record[Shape::COMMAND] = path.command.map_or(0, |id| id.0 as u32);
+                let action = path.command.map_or(0, |id| self.program.actions[id.0]);
+                let payload = path.messages.iter().flat_map(|(_, payload)| payload).map(|value| *value as u32);
+                let mut label = std::iter::once(action).chain(payload);
+                record[Shape::LABEL..shape.target()].fill_with(|| label.next().unwrap_or(0));
+                self.program.layout.pack(path.target, &mut record[shape.target()..]);
+                self.used += shape.record();
+            }
+        }
+        self.paths += 1;
+        if self.used + shape.record() > self.sink.buffer.len() || self.paths == PATHS_BETWEEN_CALLS {
+            self.flush()?;
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn flush(&mut self) -> ControlFlow<()> {
+        self.paths = 0;
+        (self.sink.consume)(&self.sink.buffer[..std::mem::take(&mut self.used)])
+    }
+}
