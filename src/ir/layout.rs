@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::Cells;
+use super::{Cells, Model, Stmt, Variable};
 
 /// The bits of one cell. They hold its value less its least value, and lie within one word.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,21 +24,37 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Packs by best fit, widest cell first.
-    pub fn of(cells: &Cells) -> Self {
-        let bounds = &cells.bounds[..cells.in_state];
-        let width = |cell: usize| u64::BITS - (bounds[cell].count() - 1).leading_zeros();
-        let mut slots = bounds.iter().map(|bounds| Slot { low: bounds.low, ..Slot::default() }).collect_vec();
-        let mut words = 0;
-        let mut words_with_free_bits = vec![Vec::new(); 33];
-        for cell in (0..slots.len()).filter(|cell| width(*cell) > 0).sorted_by_key(|cell| Reverse(width(*cell))) {
-            let fitting = (width(cell)..32).find_map(|free| Some((words_with_free_bits[free as usize].pop()?, free)));
-            let (word, free) = fitting.unwrap_or((words, 32));
-            words = words.max(word + 1);
-            words_with_free_bits[(free - width(cell)) as usize].push(word);
-            slots[cell] = Slot { word, shift: 32 - free, mask: u32::MAX >> (32 - width(cell)), ..slots[cell] };
+    /// A search stores a state of up to this many words as it is, and cuts a wider one into parts.
+    pub const NARROW: usize = 3;
+
+    /// A narrow state is packed as tightly as can be. In a wide one, what changes together stays
+    /// together, so that few parts change in a step and each part has few values.
+    pub fn of(model: &Model, cells: &Cells) -> Self {
+        let widest_first = (0..cells.in_state).sorted_by_key(|cell| Reverse(cells.bounds[*cell].count()));
+        let tight = Self::fill(cells, widest_first, Self::NARROW);
+        if tight.words <= Self::NARROW {
+            return tight;
         }
-        Self { slots, words: words.max(1) }
+        let homes = homes(model);
+        let variables = model.variable_ids().filter(|id| model[*id].in_state()).sorted_by_key(|id| homes[id.0]);
+        Self::fill(cells, variables.flat_map(|id| cells.range(id)), 2)
+    }
+
+    /// Puts each cell in the first of the last `open` words that has room.
+    fn fill(cells: &Cells, order: impl Iterator<Item = usize>, open: usize) -> Self {
+        let mut slots = vec![Slot::default(); cells.in_state];
+        let mut used = vec![0];
+        for cell in order {
+            let bounds = cells.bounds[cell];
+            let width = u64::BITS - (bounds.count() - 1).leading_zeros();
+            let word = (used.len().saturating_sub(open)..used.len())
+                .find(|word| used[*word] + width <= 32)
+                .unwrap_or(used.len());
+            used.resize(used.len().max(word + 1), 0);
+            slots[cell] = Slot { word, shift: used[word] % 32, mask: ((1u64 << width) - 1) as u32, low: bounds.low };
+            used[word] += width;
+        }
+        Self { slots, words: used.len() }
     }
 
     pub fn pack(&self, state: &[i64], words: &mut [u32]) {
@@ -53,4 +69,21 @@ impl Layout {
             *value = i64::from(words[slot.word] >> slot.shift & slot.mask) + slot.low;
         }
     }
+}
+
+/// For each variable, the component that it belongs with: its owner, or else the one with the fewest
+/// locations among those that write it. So the queues of a hub go with its spokes.
+fn homes(model: &Model) -> Vec<Option<usize>> {
+    let mut writers = vec![None; model.variables.len()];
+    for command in &model.commands {
+        let Some(leader) = command.moves.first().map(|step| step.component) else { continue };
+        let candidate = (model[leader].locations.len(), leader.0);
+        for variable in Stmt::all_in(&command.body).into_iter().flat_map(|stmt| stmt.kind.writes()) {
+            writers[variable.0] = Some(writers[variable.0].map_or(candidate, |known| candidate.min(known)));
+        }
+    }
+    let home = |(variable, writer): (&Variable, Option<(_, usize)>)| {
+        variable.owner.map(|owner| owner.0).or(writer.map(|(_, id)| id))
+    };
+    model.variables.iter().zip(writers).map(home).collect()
 }

@@ -94,7 +94,7 @@ impl Program {
         for id in model.variable_ids() {
             sliced[cells.range(id)].fill(!kept[id.0]);
         }
-        let layout = Layout::of(&cells);
+        let layout = Layout::of(&model, &cells);
         let longest_payload = model.blocks().map(|block| shown_values(block)).max().unwrap_or(0);
         let shape = Shape {
             state: layout.words,

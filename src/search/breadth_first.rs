@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use rayon::prelude::*;
 
 use super::distinct::Distinct;
-use super::expander::Expander;
-use super::store::{Full, Handle, Segment, Store};
+use super::expander::{Batch, Expander};
+use super::set::{Full, Segment};
+use super::store::Store;
 use super::{Limits, Progress, Stop};
 use crate::space::{Fact, Shape, Space};
 
@@ -39,7 +40,6 @@ pub struct Sighting {
 #[repr(align(128))]
 struct Worker {
     expander: Expander,
-    handle: Handle,
     distinct: Distinct,
     /// A segment to expand again, because the store filled up on the way.
     unfinished: Option<Segment>,
@@ -70,9 +70,9 @@ impl<'s> Search<'s> {
     /// Prepares to search a space that has so many commands. If its steps have labels, transitions
     /// are counted as distinct triples, and otherwise as they come.
     pub fn new(space: &'s dyn Space, commands: usize, limits: Limits, progress: &'s Progress) -> Result<Self, Stop> {
+        let store = Store::new(space.shape().state).ok_or(Stop::Memory)?;
         let worker = |_| Worker {
-            expander: Expander::new(space.shape()),
-            handle: Handle::default(),
+            expander: Expander::new(space.shape(), &store),
             distinct: Distinct::default(),
             unfinished: None,
             sightings: BTreeMap::new(),
@@ -81,7 +81,6 @@ impl<'s> Search<'s> {
         for counter in [&progress.states, &progress.expanded, &progress.transitions, &progress.depth] {
             counter.store(0, Relaxed);
         }
-        let store = Store::new(space.shape().state).ok_or(Stop::Memory)?;
         let workers = (0..rayon::current_num_threads()).map(worker).collect();
         Ok(Self { space, store, limits, progress, segments: Vec::new(), level_ends: Vec::new(), workers })
     }
@@ -89,16 +88,16 @@ impl<'s> Search<'s> {
     /// Stores the initial states, and returns the facts of the way to them.
     pub fn start(&mut self) -> Result<Vec<u32>, Stop> {
         loop {
-            let Worker { expander, handle, .. } = &mut self.workers[0];
-            let result = expander.expand(self.space, &self.store, None, |records, _| {
+            let expander = &mut self.workers[0].expander;
+            let result = expander.expand(self.space, &self.store, None, |mut batch| {
                 self.progress.proceed().map_err(Pause::Stop)?;
-                store_targets(&self.store, self.space.shape(), records, handle, self.progress)?;
+                store_targets(&mut batch, self.progress)?;
                 if self.progress.states.load(Relaxed) > self.limits.states {
                     return Err(Pause::Stop(Stop::MaxStates));
                 }
                 Ok(())
             });
-            self.segments.extend(handle.take_fresh());
+            self.segments.extend(expander.cursor.handle.take_fresh());
             match result {
                 Ok(()) => break,
                 Err(Pause::Full) => self.grow()?,
@@ -188,7 +187,7 @@ impl<'s> Search<'s> {
                 workers.par_iter_mut().with_max_len(1).try_for_each(|worker| worker.work(&round))
             };
             let full = round.full.into_inner();
-            workers.iter_mut().for_each(|worker| self.segments.extend(worker.handle.take_fresh()));
+            workers.iter_mut().for_each(|worker| self.segments.extend(worker.expander.cursor.handle.take_fresh()));
             self.workers = workers;
             result?;
             if !full {
@@ -200,7 +199,8 @@ impl<'s> Search<'s> {
 
     fn grow(&mut self) -> Result<(), Stop> {
         let budget = self.limits.memory.saturating_sub(self.bytes_of_levels());
-        self.store.grow(&self.segments, budget)?;
+        let cursors: Vec<_> = self.workers.iter().map(|worker| &worker.expander.cursor).collect();
+        self.store.grow(&cursors, budget)?;
         self.progress.bytes.store(self.bytes(), Relaxed);
         Ok(())
     }
@@ -228,19 +228,19 @@ impl Worker {
         let shape = round.space.shape();
         let mut transitions = 0;
         self.distinct.restart();
-        self.expander.expand(round.space, round.store, Some(segment), |records, _| {
+        self.expander.expand(round.space, round.store, Some(segment), |mut batch| {
             round.progress.proceed().map_err(Pause::Stop)?;
             // Past the bound the level is still finished, so that what it shows is the same each time.
             if round.progress.states.load(Relaxed) > round.max_states {
                 return Ok(());
             }
-            store_targets(round.store, shape, records, &mut self.handle, round.progress)?;
-            for record in records.chunks_exact(shape.record()) {
+            store_targets(&mut batch, round.progress)?;
+            for record in batch.records() {
                 self.taken[record[Shape::COMMAND] as usize] = true;
             }
             transitions += match shape.label {
-                0 => self.handle.numbers.len() as u64,
-                _ => self.distinct.count(shape, records, &self.handle.numbers),
+                0 => batch.records().len() as u64,
+                _ => self.distinct.count(shape, batch.steps.records, &batch.handle().numbers),
             };
             Ok(())
         })?;
@@ -268,14 +268,8 @@ impl Worker {
     }
 }
 
-fn store_targets(
-    store: &Store,
-    shape: Shape,
-    records: &[u32],
-    handle: &mut Handle,
-    progress: &Progress,
-) -> Result<(), Pause> {
-    let result = store.insert(shape, records, handle);
-    progress.states.fetch_add(std::mem::take(&mut handle.added), Relaxed);
+fn store_targets(batch: &mut Batch, progress: &Progress) -> Result<(), Pause> {
+    let result = batch.store_targets();
+    progress.states.fetch_add(std::mem::take(&mut batch.handle().added), Relaxed);
     result.map_err(|Full| Pause::Full)
 }

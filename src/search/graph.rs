@@ -4,7 +4,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::expander::Expander;
-use super::store::{Handle, Segment};
+use super::set::Segment;
 use super::{Search, Stop};
 use crate::space::{Fact, Shape};
 
@@ -113,8 +113,8 @@ impl Search<'_> {
         };
         let segments = self.segments.iter().sorted_by_key(|segment| segment.start).collect_vec();
         for wave in segments.chunks(SEGMENTS_PER_WAVE) {
-            let tools = || (Expander::new(self.space.shape()), Handle::default());
-            let pieces = wave.par_iter().with_min_len(4).map_init(tools, |tools, segment| self.piece(segment, tools));
+            let expander = || Expander::new(self.space.shape(), &self.store);
+            let pieces = wave.par_iter().with_min_len(4).map_init(expander, |own, segment| self.piece(segment, own));
             for (segment, piece) in wave.iter().zip(pieces.collect::<Result<Vec<_>, _>>()?) {
                 graph.extend_to(segment.start as usize);
                 graph.facts.extend(piece.facts);
@@ -135,17 +135,16 @@ impl Search<'_> {
 
     pub fn state(&self, node: Node) -> Vec<u32> {
         let mut state = Vec::new();
-        self.store.read(&(node..node + 1), &mut state);
+        self.store.read(&(node..node + 1), &mut self.store.cursor(), &mut state);
         state
     }
 
-    fn piece(&self, segment: &Segment, (expander, handle): &mut (Expander, Handle)) -> Result<Piece, Stop> {
-        let shape = self.space.shape();
+    fn piece(&self, segment: &Segment, expander: &mut Expander) -> Result<Piece, Stop> {
         let (mut edges, mut degrees) = (Vec::new(), vec![0; segment.len()]);
-        expander.expand(self.space, &self.store, Some(segment), |records, _| {
+        expander.expand(self.space, &self.store, Some(segment), |mut batch| {
             // Every target is there already, so this only looks up their numbers.
-            self.store.insert(shape, records, handle).map_err(|_| Stop::Memory)?;
-            for (record, &target) in records.chunks_exact(shape.record()).zip(&handle.numbers) {
+            batch.store_targets().map_err(|_| Stop::Memory)?;
+            for (record, &target) in batch.records().zip(&batch.handle().numbers) {
                 degrees[record[Shape::SOURCE] as usize] += 1;
                 edges.push(Edge { target, command: record[Shape::COMMAND] });
             }

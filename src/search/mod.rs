@@ -8,6 +8,7 @@ mod graph;
 mod memory;
 mod pages;
 mod path;
+mod set;
 mod store;
 mod table;
 

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use rayon::prelude::*;
 
 use super::expander::Expander;
-use super::store::Segment;
+use super::set::Segment;
 use super::{Search, Sighting};
 use crate::space::Shape;
 
@@ -19,13 +19,13 @@ pub struct PackedPath {
 impl Search<'_> {
     pub fn path_to(&self, sighting: &Sighting) -> PackedPath {
         let shape = self.space.shape();
-        let mut own = Expander::new(shape);
+        let mut own = Expander::new(shape, &self.store);
         let (mut state, mut steps) = (sighting.state.clone(), Vec::new());
         for depth in (0..sighting.depth).rev() {
             let arrival = |expander: &mut Expander, segment| self.arrival(expander, segment, &state);
             let found = match self.level(depth) {
                 [segment] => arrival(&mut own, segment),
-                level => level.par_iter().map_init(|| Expander::new(shape), arrival).flatten().max(),
+                level => level.par_iter().map_init(|| Expander::new(shape, &self.store), arrival).flatten().max(),
             };
             let (command, source) = found.expect("each state was first reached from the level before it");
             steps.push((command, std::mem::replace(&mut state, source)));
@@ -39,10 +39,10 @@ impl Search<'_> {
     fn arrival(&self, expander: &mut Expander, segment: &Segment, target: &[u32]) -> Option<(usize, Vec<u32>)> {
         let shape = self.space.shape();
         let mut best = None;
-        let Ok(()) = expander.expand::<Infallible>(self.space, &self.store, Some(segment), |records, states| {
+        let Ok(()) = expander.expand::<Infallible>(self.space, &self.store, Some(segment), |batch| {
             let arrives = |record: &&[u32]| record[shape.target()] == target[0] && record[shape.target()..] == *target;
-            for record in records.chunks_exact(shape.record()).filter(arrives) {
-                let source = &states[record[Shape::SOURCE] as usize * shape.state..][..shape.state];
+            for record in batch.records().filter(arrives) {
+                let source = &batch.steps.sources[record[Shape::SOURCE] as usize * shape.state..][..shape.state];
                 best = best.take().max(Some((record[Shape::COMMAND] as usize, source.to_vec())));
             }
             Ok(())

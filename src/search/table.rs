@@ -1,18 +1,19 @@
-//! A concurrent hash index from states to their numbers. It holds no states itself.
+//! A concurrent hash index from keys to their numbers. It holds no keys itself.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use wide::u8x16;
 
 use super::pages::{Pages, prefetch};
 
 const LANES: usize = 12;
 /// Entries per bucket in a full table. More would make buckets overflow too often.
 const ENTRIES_PER_BUCKET: usize = 10;
-const LOW_BITS: u64 = u64::from_ne_bytes([0x01; 8]);
-const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
 
 /// One cache line. Lanes fill in order: a thread claims one by setting its tag, a non-zero byte of
-/// the hash, and then publishes the entry, which is the state's number plus one.
+/// the hash, and then publishes the entry, which is the key's number plus one.
 #[repr(C, align(64))]
 pub struct Bucket {
     tags: [AtomicU64; 2],
@@ -24,14 +25,16 @@ pub struct Bucket {
 struct Tags([u64; 2]);
 
 impl Tags {
-    /// The top bit of each lane that has the tag. Lanes above a true match may be set falsely.
+    /// A bit for each lane that has the tag. The lanes after the last have the tag 0.
     #[inline(always)]
-    fn matching(self, tag: u8) -> u128 {
-        let matches = |tags: u64| {
-            let difference = tags ^ (LOW_BITS * u64::from(tag));
-            u128::from(difference.wrapping_sub(LOW_BITS) & !difference & HIGH_BITS)
-        };
-        matches(self.0[0]) | matches(self.0[1]) << 64
+    fn matching(self, tag: u8) -> u32 {
+        let bytes = (u128::from(self.0[0]) | u128::from(self.0[1]) << 64).to_le_bytes();
+        u8x16::from_array(bytes).simd_eq(u8x16::splat(tag)).to_bitmask()
+    }
+
+    #[inline(always)]
+    fn is_full(self) -> bool {
+        self.0[1] >> ((LANES - 9) * 8) != 0
     }
 
     #[inline(always)]
@@ -40,9 +43,10 @@ impl Tags {
     }
 }
 
+/// The first lane of some matches, or `LANES`.
 #[inline(always)]
-fn lane(matches: u128) -> usize {
-    matches.trailing_zeros() as usize / 8
+fn lane(matches: u32) -> usize {
+    (matches | 1 << LANES).trailing_zeros() as usize
 }
 
 #[inline(always)]
@@ -83,6 +87,10 @@ pub struct Table {
     buckets: Pages<Bucket>,
 }
 
+/// A table in use. Copying it keeps its address and length in registers.
+#[derive(Clone, Copy)]
+pub struct Buckets<'t>(&'t [Bucket]);
+
 impl Table {
     pub fn bytes(capacity: usize) -> u64 {
         (capacity.div_ceil(ENTRIES_PER_BUCKET) * size_of::<Bucket>()) as u64
@@ -93,37 +101,46 @@ impl Table {
         Some(Self { buckets })
     }
 
+    pub fn buckets(&self) -> Buckets<'_> {
+        Buckets(&self.buckets)
+    }
+}
+
+impl Buckets<'_> {
     #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        (((hash >> 32) * self.buckets.len() as u64) >> 32) as usize
+    fn home(self, hash: u64) -> usize {
+        ((u128::from(hash) * self.0.len() as u128) >> 64) as usize
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, hash: u64) {
-        prefetch(self.buckets.as_ptr().wrapping_add(self.home(hash)));
+    pub fn prefetch(self, hash: u64) {
+        prefetch(self.0.as_ptr().wrapping_add(self.home(hash)));
     }
 
-    /// The entry that is most likely the state with this hash: its number plus one, or 0 for none.
+    /// The entry that is most likely the key with this hash: its number plus one, or 0 for none.
     /// It does not branch, since the answer cannot be predicted.
     #[inline(always)]
-    pub fn guess(&self, hash: u64) -> u32 {
-        let bucket = &self.buckets[self.home(hash)];
-        let lane = lane(bucket.tags().matching(tag(hash)));
-        bucket.entries[lane.min(LANES - 1)].load(Acquire) & u32::from(lane < LANES).wrapping_neg()
+    pub fn guess(self, hash: u64) -> u32 {
+        let bucket = &self.0[self.home(hash)];
+        let tags = bucket.tags();
+        let lane = lane(tags.matching(tag(hash)));
+        // A search that finds nothing in a full bucket goes on to the next.
+        prefetch(std::ptr::from_ref(bucket).wrapping_add(usize::from((lane == LANES) & tags.is_full())));
+        select_unpredictable(lane < LANES, bucket.entries[lane.min(LANES - 1)].load(Acquire), 0)
     }
 
     /// The number for which `is_it` holds. If there is none, enters and returns the number that
     /// `new` gives, unless it gives none. `new` may be called again if another thread interferes.
     #[inline(always)]
     pub fn find_or_enter(
-        &self,
+        self,
         hash: u64,
         is_it: impl Fn(u32) -> bool,
         mut new: impl FnMut() -> Option<u32>,
     ) -> Option<u32> {
         let mut index = self.home(hash);
         loop {
-            let bucket = &self.buckets[index];
+            let bucket = &self.0[index];
             let tags = bucket.tags();
             let free = tags.first_free();
             let mut matches = tags.matching(tag(hash));
@@ -140,7 +157,7 @@ impl Table {
                     return Some(number);
                 }
             } else {
-                index = if index + 1 == self.buckets.len() { 0 } else { index + 1 };
+                index = if index + 1 == self.0.len() { 0 } else { index + 1 };
             }
         }
     }

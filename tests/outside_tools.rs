@@ -1,0 +1,113 @@
+//! NuSMV and Spin give our verdicts on our exports. `NuSMV`, `spin` and `cc` must be on the path.
+
+mod support;
+
+use std::path::Path;
+use std::process::Command;
+
+use forsooth::check::{Report, Verdict};
+use forsooth::emit::{Export, Target, export};
+use forsooth::ir::{Logic, pass};
+use itertools::Itertools;
+use rayon::prelude::*;
+use support::random::{self, Style};
+use support::{Loaded, example, examples, files_in, interpreted, load, named};
+
+fn run(folder: &Path, command: &str) -> String {
+    let output = Command::new("sh").args(["-c", command]).current_dir(folder).output().unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{command}: {text}");
+    text
+}
+
+/// The models, each with our report. One with no fair run has no verdicts to compare.
+fn models(seeds: std::ops::Range<u64>) -> Vec<(Loaded, Report)> {
+    let fixtures =
+        files_in("tests/exports", "tsl").into_iter().map(|path| load(&std::fs::read_to_string(path).unwrap()));
+    let own = examples().into_iter().chain([example("bus", &[("WaitForStatus", "true")])]).chain(fixtures);
+    let mut models = own.map(|loaded| (loaded.check(), loaded)).map(|(report, loaded)| (loaded, report)).collect_vec();
+    let random = seeds.into_par_iter().map(|seed| random::model(seed, Style::Narrow));
+    models.par_extend(random.filter_map(|loaded| loaded.try_check(&interpreted()).ok().map(|report| (loaded, report))));
+    models
+}
+
+/// Whether each property that the export states holds, with its name.
+fn stated<'r>(report: &'r Report, export: &Export, kind: &str) -> Vec<(&'r str, bool)> {
+    let is_stated = |name: &str| export.omissions.iter().all(|omission| omission.property != name);
+    let checks = report.checks.iter().filter(|check| check.kind == kind && is_stated(&check.name));
+    checks.map(|check| (check.name.as_str(), check.verdict == Verdict::Holds)).collect()
+}
+
+fn compare_with_nusmv(loaded: &Loaded, report: &Report) -> usize {
+    let (folder, export) = (tempfile::tempdir().unwrap(), export(&loaded.model, Target::Smv).unwrap());
+    std::fs::write(folder.path().join("model.smv"), &export.text).unwrap();
+    let output = run(folder.path(), "NuSMV -dynamic -dcx -r model.smv 2>&1; true");
+    let context = format!("{output}\n{}", loaded.text);
+    let verdicts = |prefix| {
+        output.lines().filter(|line| line.starts_with(prefix)).map(|line| line.ends_with("is true")).collect_vec()
+    };
+    let ours = |kinds: &[&str]| {
+        kinds.iter().flat_map(|kind| stated(report, &export, kind)).map(|(_, holds)| holds).collect_vec()
+    };
+    assert_eq!(verdicts("-- invariant"), ours(&["deadlock", "assertions", "invariant"]), "{context}");
+    assert_eq!(verdicts("-- specification"), ours(&["ctl"]), "{context}");
+
+    // Remembering the last step adds states.
+    if !loaded.model.clone().atoms_mut().into_iter().any(|atom| pass::asks_about_steps(atom)) {
+        let count = output.split("reachable states: ").nth(1).and_then(|rest| rest.split(' ').next());
+        assert_eq!(count, Some(loaded.size().0.to_string().as_str()), "{context}");
+    }
+    ours(&["ctl"]).len()
+}
+
+fn compare_with_spin(loaded: &Loaded, report: &Report) -> usize {
+    let (folder, export) = (tempfile::tempdir().unwrap(), export(&loaded.model, Target::Promela).unwrap());
+    std::fs::write(folder.path().join("model.pml"), &export.text).unwrap();
+    let context = format!("{}\n{}", export.text, loaded.text);
+    let built = run(
+        folder.path(),
+        "spin -a model.pml 2>&1 && cc -w -DNOCLAIM -DSAFETY -o safety pan.c 2>&1 && echo built; true",
+    );
+    assert!(built.ends_with("built\n") && !built.contains("rror"), "{built}\n{context}");
+    let finds_nothing = |command: &str| {
+        let output = run(folder.path(), &format!("{command} -n -m100000 -w18"));
+        assert!(output.contains("errors: ") && !output.contains("too small"), "{output}\n{context}");
+        output.contains("errors: 0")
+    };
+    let holds = |name| named(report, name).verdict == Verdict::Holds;
+    assert_eq!(finds_nothing("./safety"), holds("deadlock") && holds("assertions"), "safety\n{context}");
+    assert_eq!(finds_nothing("./safety -E"), holds("assertions"), "assertions\n{context}");
+
+    // Spin stops at the first failed assertion, whatever else it is asked.
+    let properties = [Logic::Invariant, Logic::Ctl].into_iter().flat_map(|logic| stated(report, &export, logic.name()));
+    let properties = properties.filter(|_| holds("assertions")).collect_vec();
+    if !properties.is_empty() {
+        run(folder.path(), "cc -w -o claims pan.c");
+    }
+    for (name, expected) in &properties {
+        let name = name.replace(' ', "_");
+        let blocks = export.text.lines().filter_map(|line| line.strip_prefix("ltl ")?.split(' ').next());
+        let blocks = blocks.filter(|block| {
+            *block == name || block.strip_prefix(&format!("{name}_")).is_some_and(|part| part.parse::<u32>().is_ok())
+        });
+        let verdicts = blocks.map(|block| finds_nothing(&format!("./claims -a -N {block}"))).collect_vec();
+        assert!(!verdicts.is_empty(), "{name}\n{context}");
+        assert_eq!(!verdicts.contains(&false), *expected, "{name}\n{context}");
+    }
+    properties.len()
+}
+
+#[test]
+#[ignore = "needs NuSMV"]
+fn nusmv_gives_the_same_verdicts_and_counts() {
+    let compared: usize =
+        models(3000..3100).par_iter().map(|(loaded, report)| compare_with_nusmv(loaded, report)).sum();
+    assert!(compared > 200, "only {compared} CTL properties were compared");
+}
+
+#[test]
+#[ignore = "needs Spin and a C compiler"]
+fn spin_gives_the_same_verdicts() {
+    let compared: usize = models(4000..4080).par_iter().map(|(loaded, report)| compare_with_spin(loaded, report)).sum();
+    assert!(compared > 60, "only {compared} properties were compared");
+}

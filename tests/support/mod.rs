@@ -1,0 +1,112 @@
+//! What the test suites share.
+#![allow(dead_code, reason = "each suite uses a part")]
+
+pub mod naive;
+pub mod random;
+
+use std::path::{Path, PathBuf};
+
+use forsooth::check::{self, Check, Listener, Options, Report, Resources, Verdict};
+use forsooth::front::{Language, Settings};
+use forsooth::ir::Model;
+use forsooth::native::Engine;
+use forsooth::search::Progress;
+use forsooth::source::{Diagnostic, Sources};
+
+pub struct Loaded {
+    pub text: String,
+    pub sources: Sources,
+    pub model: Model,
+}
+
+/// A test that asks for native code must not pass on the interpreter.
+#[derive(Default)]
+struct Strict(Progress);
+
+impl Listener for Strict {
+    fn progress(&self) -> &Progress {
+        &self.0
+    }
+
+    fn stays_interpreted(&self, reason: &str) {
+        panic!("no native code: {reason}");
+    }
+}
+
+/// The model, or its errors as a user would see them.
+pub fn try_load(text: &str, settings: &Settings) -> Result<Loaded, String> {
+    let mut sources = Sources::default();
+    let file = sources.add("model.tsl", text);
+    match Language::named("tsl").unwrap().read(&sources, file, settings) {
+        Ok(model) => Ok(Loaded { text: text.into(), sources, model }),
+        Err(errors) => Err(errors.iter().map(|error| error.render(&sources, false)).collect()),
+    }
+}
+
+pub fn load(text: &str) -> Loaded {
+    load_with(text, &Settings::default())
+}
+
+pub fn load_with(text: &str, settings: &Settings) -> Loaded {
+    try_load(text, settings).unwrap_or_else(|errors| panic!("{errors}\n{text}"))
+}
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let paths = std::fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> = paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect();
+    paths.sort();
+    assert!(!paths.is_empty());
+    paths
+}
+
+pub fn example(name: &str, constants: &[(&str, &str)]) -> Loaded {
+    let constants = constants.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+    let text = std::fs::read_to_string(root().join(format!("examples/{name}.tsl"))).unwrap();
+    load_with(&text, &Settings { constants, ..Settings::default() })
+}
+
+pub fn examples() -> Vec<Loaded> {
+    files_in("examples", "tsl").iter().map(|path| example(path.file_stem().unwrap().to_str().unwrap(), &[])).collect()
+}
+
+pub fn resources(engine: Engine, threads: usize) -> Resources {
+    Resources { engine, threads: threads.try_into().ok(), memory: Some(2 << 30), max_states: None }
+}
+
+pub fn interpreted() -> Options {
+    Options { resources: resources(Engine::Interpret, 1), keep_going: true, ..Options::default() }
+}
+
+impl Loaded {
+    pub fn try_check(&self, options: &Options) -> Result<Report, Diagnostic> {
+        check::check(&self.model, &self.sources, options, &Strict::default())
+    }
+
+    pub fn check(&self) -> Report {
+        self.try_check(&interpreted()).unwrap()
+    }
+
+    pub fn size_with(&self, resources: &Resources) -> Result<Report, Diagnostic> {
+        check::size(&self.model, &self.sources, resources, &Strict::default())
+    }
+
+    /// The numbers of states and transitions.
+    pub fn size(&self) -> (u64, u64) {
+        let figures = self.size_with(&interpreted().resources).unwrap().figures;
+        (figures.states, figures.transitions)
+    }
+}
+
+pub fn named<'r>(report: &'r Report, name: &str) -> &'r Check {
+    report.checks.iter().find(|check| check.name == name).unwrap_or_else(|| panic!("no check {name}"))
+}
+
+/// The names of the checks that fail. None may be unknown.
+pub fn failing(report: &Report) -> Vec<&str> {
+    assert!(report.checks.iter().all(|check| check.verdict != Verdict::Unknown), "{report:#?}");
+    report.checks.iter().filter(|check| check.verdict == Verdict::Fails).map(|check| check.name.as_str()).collect()
+}
