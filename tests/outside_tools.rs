@@ -44,13 +44,14 @@ fn compare_with_nusmv(loaded: &Loaded, report: &Report) -> usize {
     let output = run(folder.path(), "NuSMV -dynamic -dcx -r model.smv 2>&1; true");
     let context = format!("{output}\n{}", loaded.text);
     let verdicts = |prefix| {
-        output.lines().filter(|line| line.starts_with(prefix)).map(|line| line.ends_with("is true")).collect_vec()
+        let results = output.split("\n-- ").filter(|result| result.starts_with(prefix));
+        results.map(|result| result.contains(" is true")).collect_vec()
     };
     let ours = |kinds: &[&str]| {
         kinds.iter().flat_map(|kind| stated(report, &export, kind)).map(|(_, holds)| holds).collect_vec()
     };
-    assert_eq!(verdicts("-- invariant"), ours(&["deadlock", "assertions", "invariant"]), "{context}");
-    assert_eq!(verdicts("-- specification"), ours(&["ctl"]), "{context}");
+    assert_eq!(verdicts("invariant"), ours(&["deadlock", "assertions", "invariant"]), "{context}");
+    assert_eq!(verdicts("specification"), ours(&["ctl"]), "{context}");
 
     // Remembering the last step adds states.
     if !loaded.model.clone().atoms_mut().into_iter().any(|atom| pass::asks_about_steps(atom)) {
@@ -70,7 +71,7 @@ fn compare_with_spin(loaded: &Loaded, report: &Report) -> usize {
     );
     assert!(built.ends_with("built\n") && !built.contains("rror"), "{built}\n{context}");
     let finds_nothing = |command: &str| {
-        let output = run(folder.path(), &format!("{command} -n -m100000 -w18"));
+        let output = run(folder.path(), &format!("{command} -n -m2000000 -w18"));
         assert!(output.contains("errors: ") && !output.contains("too small"), "{output}\n{context}");
         output.contains("errors: 0")
     };

@@ -1,5 +1,6 @@
 //! Runs the Rust compiler.
 
+use std::env::consts::DLL_EXTENSION;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ pub const FLAGS: [&str; 8] = [
 ];
 
 pub struct Rustc<'r> {
-    /// An empty folder to run in, so that no `rust-toolchain` file beside a model has a say.
+    /// An empty folder for its files, as an absolute path.
     pub folder: &'r Path,
     pub cancelled: &'r dyn Fn() -> bool,
 }
@@ -27,22 +28,23 @@ pub struct Rustc<'r> {
 impl Rustc<'_> {
     /// Names the compiler and the kind of processor that it compiles for.
     pub fn version(&self) -> io::Result<Vec<u8>> {
-        self.run(&["-vV"])
+        self.run(Command::new("rustc").arg("-vV"))
     }
 
     pub fn build(&self, source: &str) -> io::Result<PathBuf> {
-        let library = format!("model.{}", std::env::consts::DLL_EXTENSION);
-        fs::write(self.folder.join("model.rs"), source)?;
-        self.run(&[&FLAGS[..], &["model.rs", "-o", &library]].concat())?;
-        Ok(self.folder.join(library))
+        let (input, library) = (self.folder.join("model.rs"), self.folder.join("model").with_extension(DLL_EXTENSION));
+        fs::write(&input, source)?;
+        self.run(Command::new("rustc").args(FLAGS).arg(input).arg("-o").arg(&library))?;
+        Ok(library)
     }
 
-    fn run(&self, arguments: &[&str]) -> io::Result<Vec<u8>> {
+    fn run(&self, command: &mut Command) -> io::Result<Vec<u8>> {
         let log = self.folder.join("output.txt");
         let output = File::create(&log)?;
-        let mut child = Command::new("rustc")
-            .args(arguments)
-            .current_dir(self.folder)
+        // rustup obeys a `rust-toolchain` file in any folder above the current one. From the root, none
+        // that came with a model has a say, wherever the cache is.
+        let mut child = command
+            .current_dir(self.folder.ancestors().last().unwrap_or(self.folder))
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)
             .stderr(output)

@@ -77,7 +77,7 @@ fn figures(figures: &Figures) -> String {
         (Some(reason), true) => format!("stopped after the search: {reason}\n{counts}\n"),
         (Some(reason), false) => format!("stopped early: {reason}\nso far {counts}\n"),
         (None, true) => format!("{counts}\n"),
-        (None, false) => format!("nothing was left to decide after {counts}\n"),
+        (None, false) => format!("stopped early, with nothing left to decide\nso far {counts}\n"),
     }
 }
 

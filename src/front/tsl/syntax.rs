@@ -280,14 +280,18 @@ impl Expr {
 
 impl Stmt {
     fn all_in(block: &[Self]) -> Vec<&StmtKind> {
-        let with_nested = |stmt| match stmt {
-            &StmtKind::If(_, ref then, ref otherwise) => {
-                [vec![stmt], Self::all_in(then), Self::all_in(otherwise)].concat()
+        let mut found = Vec::new();
+        for Self { kind, .. } in block {
+            found.push(kind);
+            match kind {
+                StmtKind::If(_, then, otherwise) => {
+                    found.extend([then, otherwise].into_iter().flat_map(|own| Self::all_in(own)))
+                }
+                StmtKind::For(_, body) => found.extend(Self::all_in(body)),
+                StmtKind::Assign(..) | StmtKind::Assert(_) => {}
             }
-            &StmtKind::For(_, ref body) => Self::all_in(body),
-            _ => vec![stmt],
-        };
-        block.iter().map(|stmt| &stmt.kind).flat_map(with_nested).collect()
+        }
+        found
     }
 }
 
@@ -316,9 +320,10 @@ impl EventKind {
         match self {
             Self::Receive { into, .. } | Self::Get { into, .. } => into.iter().flat_map(Expr::targets).collect(),
             Self::Action(block) => {
-                let targets =
-                    |stmt| if let &StmtKind::Assign(ref target, _) = stmt { target.targets() } else { Vec::new() };
-                Stmt::all_in(block).into_iter().flat_map(targets).collect()
+                let stmts = Stmt::all_in(block).into_iter();
+                stmts
+                    .flat_map(|stmt| if let StmtKind::Assign(target, _) = stmt { target.targets() } else { Vec::new() })
+                    .collect()
             }
             Self::For(_, events) => events.iter().flat_map(|event| event.kind.targets()).collect(),
             Self::Send { .. } | Self::Put { .. } => Vec::new(),

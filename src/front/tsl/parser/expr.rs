@@ -44,12 +44,18 @@ pub struct Expressions<'t> {
 
 impl<'t> Expressions<'t> {
     pub fn new() -> Self {
-        let constant = expression(None, false);
+        let constant = expression(None, None);
         let ty = ty(&constant);
         let filter = keyword("where").ignore_then(constant.clone()).or_not();
         let binder = group((name().then_ignore(symbol(":")), ty.clone(), filter));
         let binder = binder.map(|(name, domain, filter)| Binder { name, domain, filter }).boxed();
-        Self { state: expression(Some(&binder), false), formula: expression(Some(&binder), true), constant, ty, binder }
+        Self {
+            state: expression(Some(&binder), None),
+            formula: expression(Some(&binder), Some(temporal_operators(&constant))),
+            constant,
+            ty,
+            binder,
+        }
     }
 }
 
@@ -104,7 +110,7 @@ fn junction(is_and: bool, mut left: Expr, right: Expr, span: Span) -> Expr {
     }
 }
 
-fn expression<'t>(binder: Option<&Rule<'t, Binder>>, temporal: bool) -> Rule<'t, Expr> {
+fn expression<'t>(binder: Option<&Rule<'t, Binder>>, temporal: Option<Vec<Pratt<'t>>>) -> Rule<'t, Expr> {
     let whole = recursive(|inner| {
         let inner = inner.boxed();
         let mut operators = common_operators(&inner);
@@ -123,17 +129,16 @@ fn expression<'t>(binder: Option<&Rule<'t, Binder>>, temporal: bool) -> Rule<'t,
                 ExprKind::Field(owner.into(), field)
             }));
         }
-        if temporal {
-            operators.extend(temporal_operators(&inner));
-        } else {
-            atoms.push(between("[", commas(inner.clone()), "]").map(ExprKind::List).boxed());
-        }
+        // Reading `AG (...)` again as a call, after an error in it, would take exponential time.
+        let plain_name = if temporal.is_some() { name().and_is(temporal_word().not()).boxed() } else { name() };
+        operators.extend(temporal.into_iter().flatten());
         let arguments = between("(", commas(inner.clone()), ")");
         atoms.extend([
+            between("[", commas(inner.clone()), "]").map(ExprKind::List).boxed(),
             select! { Token::Number(value) => ExprKind::Number(value) }.boxed(),
             choice((keyword("true").to(true), keyword("false").to(false))).map(ExprKind::Bool).boxed(),
             choice((keyword("any").to(ExprKind::Any), keyword("din").to(ExprKind::Din))).boxed(),
-            name()
+            plain_name
                 .then(arguments.clone().or_not())
                 .map(|(name, arguments)| match arguments {
                     Some(arguments) => ExprKind::Call(name, arguments),
@@ -223,8 +228,8 @@ fn common_operators<'t>(inner: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {
     ]
 }
 
-fn temporal_operators<'t>(inner: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {
-    // These words are operators only before an operand, so they remain good names.
+/// These words are operators only before an operand, so they remain good names.
+fn temporal_word<'t>() -> Rule<'t, &'t str> {
     let operand = select! {
         Token::Word(word) if !is_one_of(word, &DECLARATIONS) && !is_one_of(word, &["and", "or", "mod", "U"]) => (),
         Token::Number(_) => (),
@@ -232,11 +237,13 @@ fn temporal_operators<'t>(inner: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {
     };
     let word =
         select! { Token::Word(word) if is_one_of(word, &CTL_OPERATORS) || ["G", "F", "X"].contains(&word) => word };
-    let temporal = word.then_ignore(operand.rewind()).boxed();
+    word.then_ignore(operand.rewind()).boxed()
+}
 
+fn temporal_operators<'t>(constant: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {
     let indexed = name()
         .map(|name| node(ExprKind::Name(name.text), name.span))
-        .foldl_with(between("[", commas(inner.clone()), "]").repeated(), |family, indices, extra| {
+        .foldl_with(between("[", commas(constant.clone()), "]").repeated(), |family, indices, extra| {
             node(ExprKind::Index(family.into(), indices), extra.span())
         });
     let actions = symbol("-")
@@ -251,7 +258,9 @@ fn temporal_operators<'t>(inner: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {
     ));
     let fixpoint = choice((keyword("min").to(true), keyword("max").to(false))).then(name()).then_ignore(symbol("."));
     vec![
-        before(power::TEMPORAL, temporal, |word, operand| ExprKind::Temporal(word.to_uppercase(), operand.into())),
+        before(power::TEMPORAL, temporal_word(), |word, operand| {
+            ExprKind::Temporal(word.to_uppercase(), operand.into())
+        }),
         before(power::TEMPORAL, modality.boxed(), |(every, (except, actions)), body| ExprKind::Modal {
             every,
             except,

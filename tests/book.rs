@@ -1,0 +1,65 @@
+//! The book's and the README's commands print what they are shown to print.
+//!
+//! A block fenced as `tsl NAME` is saved under that name. A `console` block is one command and its
+//! output. With `UPDATE_BOOK=1`, the output is rewritten instead of compared.
+
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use itertools::Itertools;
+
+/// What differs from run to run is replaced by a typical value.
+fn steady(line: &str) -> String {
+    let fields = [("\"seconds\":", "0.01,"), ("\"bytes\":", "20000,"), ("\"engine\":", "\"interpret\",")];
+    if let Some((field, value)) = fields.iter().find(|(field, _)| line.trim_start().starts_with(field)) {
+        return format!("  {field} {value}");
+    }
+    match line.strip_suffix(" s").and_then(|rest| rest.rsplit_once(", ")) {
+        Some((counts, seconds)) if seconds.parse::<f64>().is_ok() => format!("{counts}, 0.01 s"),
+        _ => line.into(),
+    }
+}
+
+fn run(folder: &Path, command: &str) -> String {
+    let arguments = command.strip_prefix("$ forsooth ").or(command.strip_prefix("$ cargo run --release -- ")).unwrap();
+    let mut forsooth = Command::new(env!("CARGO_BIN_EXE_forsooth"));
+    let output =
+        forsooth.args(arguments.split(' ')).env("FORSOOTH_CACHE", folder).current_dir(folder).output().unwrap();
+    let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    text.trim_end().lines().map(|line| steady(line) + "\n").collect()
+}
+
+#[test]
+fn every_command_prints_what_is_shown() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("examples")).unwrap();
+    for example in support::files_in("examples", "tsl") {
+        fs::copy(&example, folder.path().join("examples").join(example.file_name().unwrap())).unwrap();
+    }
+    let mut commands = 0;
+    for page in support::files_in("book/src", "md").into_iter().chain([support::root().join("README.md")]) {
+        let shown = fs::read_to_string(&page).unwrap();
+        let mut blocks = shown.split("```").map(|block| match block.split_once('\n') {
+            Some((fence, model)) if fence.starts_with("tsl ") => {
+                fs::write(folder.path().join(&fence["tsl ".len()..]), model).unwrap();
+                block.to_owned()
+            }
+            Some(("console", session)) => {
+                commands += 1;
+                let command = session.lines().next().unwrap();
+                format!("console\n{command}\n{}", run(folder.path(), command))
+            }
+            _ => block.to_owned(),
+        });
+        let actual = blocks.join("```");
+        if std::env::var_os("UPDATE_BOOK").is_some() {
+            fs::write(&page, actual).unwrap();
+        } else {
+            assert!(shown == actual, "{} should read:\n{actual}", page.display());
+        }
+    }
+    assert!(commands >= 10);
+}
