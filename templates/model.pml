@@ -42,10 +42,13 @@ inline observe() {
     od
 }
 {% endfor %}
-{%- if let Some(lines) = initial %}
+{%- if let Some(body) = initial %}
 init {
+{%- for local in body.locals %}
+    {{ local }}
+{%- endfor %}
     atomic {
-{%- for line in lines %}
+{%- for line in body.lines %}
         {{ line }}
 {%- endfor %}
 {%- if !observed.is_empty() %}

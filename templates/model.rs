@@ -30,6 +30,7 @@ struct Output<'s> {
     source: u32,
     facts: u32,
     enabled: bool,
+    completed: bool,
     running: bool,
     paths: u32,
 }
@@ -60,7 +61,7 @@ impl Step {
 #[inline(always)]
 unsafe fn output(sink: &Sink) -> Output {
     let last = sink.buffer.add(sink.words - RECORD);
-    Output { sink, next: sink.buffer, last, source: 0, facts: 0, enabled: false, running: true, paths: 0 }
+    Output { sink, next: sink.buffer, last, source: 0, facts: 0, enabled: false, completed: false, running: true, paths: 0 }
 }
 
 #[cold]
@@ -83,7 +84,7 @@ impl Output<'_> {
         *(self.next.wrapping_add({{ Shape::LABEL }}) as *mut [u32; LABEL]) = step.label;
         *(self.next.wrapping_add({{ shape.target() }}) as *mut State) = *target;
         self.next = self.next.wrapping_add(RECORD);
-        self.enabled = true;
+        (self.enabled, self.completed) = (true, true);
         if !step.asserted {
             self.facts |= {{ Fact::ASSERTION.bit() }};
         }
@@ -231,9 +232,9 @@ pub unsafe extern "C" fn forsooth_expand_v1(states: *const State, count: usize, 
             facts[{{ fact.word() }}] |= {{ fact.bit() }};
         }
         {%- endfor %}
-        (out.facts, out.enabled) = (0, false);
-        {%- for rank in ranks %}
-        if !out.enabled {
+        (out.facts, out.enabled, out.completed) = (0, false, false);
+        {%- for (rank, is_for_dead_ends) in ranks %}
+        if !out.{% if is_for_dead_ends %}completed{% else %}enabled{% endif %} {
             {%- for group in rank %}
             group_{{ group }}(s, out);
             {%- endfor %}

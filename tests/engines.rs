@@ -43,6 +43,19 @@ fn assert_as_expected(report: &Report, expected: &[Expected], context: &str) {
     }
 }
 
+#[test]
+fn asking_for_one_property_changes_no_verdict() {
+    for loaded in (500..600).map(|seed| random::model(seed, Style::Narrow)) {
+        let Ok(whole) = loaded.try_check(&interpreted()) else { continue };
+        for (position, check) in
+            whole.checks.iter().skip(2).enumerate().filter(|(_, check)| check.verdict != Verdict::Unknown)
+        {
+            let alone = loaded.try_check(&Options { only: vec![(position + 1).to_string()], ..interpreted() }).unwrap();
+            assert_eq!(support::named(&alone, &check.name).verdict, check.verdict, "{}\n{}", check.name, loaded.text);
+        }
+    }
+}
+
 /// Returns the verdicts, so that a caller can see that the models were not trivial.
 fn compare(loaded: &Loaded, engines: &[Engine]) -> Vec<(Logic, bool)> {
     let (naive, expected) = (Naive::explore(&loaded.model, false), expectations(loaded));
@@ -60,7 +73,8 @@ fn compare(loaded: &Loaded, engines: &[Engine]) -> Vec<(Logic, bool)> {
             let context = format!("{engine:?}, {threads} threads, exact: {exact}\n{}", loaded.text);
             let report = loaded.try_check(&Options { resources: resources(*engine, threads), exact, ..interpreted() });
             let Some(expected) = &expected else {
-                assert_eq!(report.unwrap_err().message, "the model has no fair run", "{context}");
+                let complaint = report.map_or_else(|error| Some(error.message), |report| report.figures.stopped);
+                assert_eq!(complaint.as_deref(), Some("the model has no fair run"), "{context}");
                 return None;
             };
             let report = report.unwrap_or_else(|error| panic!("{}\n{context}", error.message));

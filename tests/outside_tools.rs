@@ -27,7 +27,13 @@ fn models(seeds: std::ops::Range<u64>) -> Vec<(Loaded, Report)> {
     let own = examples().into_iter().chain([example("bus", &[("WaitForStatus", "true")])]).chain(fixtures);
     let mut models = own.map(|loaded| (loaded.check(), loaded)).map(|(report, loaded)| (loaded, report)).collect_vec();
     let random = seeds.into_par_iter().map(|seed| random::model(seed, Style::Narrow));
-    models.par_extend(random.filter_map(|loaded| loaded.try_check(&interpreted()).ok().map(|report| (loaded, report))));
+    models.par_extend(random.filter_map(|loaded| {
+        loaded
+            .try_check(&interpreted())
+            .ok()
+            .filter(|report| report.figures.stopped.is_none())
+            .map(|report| (loaded, report))
+    }));
     models
 }
 

@@ -138,6 +138,7 @@ fn run_time_errors_fail_assertions_even_unasked_and_are_no_deadlock() {
         ("x := x + 4;", "4 is outside the range 0..3 of `p.x`"),
         ("a[x - 1] := true;", "the index -1 is outside the range 0..1 of `p.a`"),
         ("x := 3 / x;", "division by zero"),
+        ("assert a[x + 2];", "the index 2 is outside the range 0..1 of `p.a`"),
     ];
     for (statement, message) in errors {
         let loaded = once("0..3 : x = 0; ARRAY 0..1 OF boolean : a = false;", &format!("{{ {statement} }}"), "");
@@ -271,6 +272,14 @@ fn constraints_on_the_start_are_not_found_by_enumeration() {
 fn the_last_step_is_not_repeated_in_a_dead_end() {
     let rest = "SPEC AX started(t); SPEC AX AX moved(p); SPEC AF AG ~moved(p); SPEC ~started(t); SPEC AX inside(p, S);";
     assert_fails(&once("", "{}", rest), &[]);
+    assert_fails(&once("0..1 : x = 0;", "{}, { x := 2; }", rest), &["assertions"]);
+}
+
+#[test]
+fn a_failure_is_not_lost_when_no_run_is_fair() {
+    let report = once("", "{ assert false; }", "FAIRNESS moved(p); SPEC claim := AF false;").check();
+    assert_eq!(named(&report, "assertions").verdict, Verdict::Fails);
+    assert_eq!(named(&report, "claim").reason.as_deref(), Some("the model has no fair run"));
 }
 
 #[test]

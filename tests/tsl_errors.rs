@@ -131,9 +131,16 @@ fn input_past_a_limit_is_refused() {
 /// A parser that backtracked over shared prefixes would never finish these.
 #[test]
 fn an_error_deep_inside_brackets_is_found() {
-    for (open, close) in
-        [("(", ")"), ("AG (", ")"), ("f(", ")"), ("[x[", "]]"), ("count(i : 0..1 . ", ")"), ("E [true U ", "]")]
-    {
+    for (open, close) in [
+        ("(", ")"),
+        ("AG (", ")"),
+        ("f(", ")"),
+        ("1 + 2 * (", ")"),
+        ("1 + a[", "]"),
+        ("[x[", "]]"),
+        ("count(i : 0..1 . ", ")"),
+        ("E [true U ", "]"),
+    ] {
         let text = chart("", &format!("SPEC {} 1 1 {};", open.repeat(100), close.repeat(100)));
         assert!(errors(&text).contains("unexpected `1`"), "{open}");
     }

@@ -20,6 +20,8 @@ use crate::search::{self, Limits, Progress, Search, Stop};
 use crate::source::{Diagnostic, Sources};
 use question::Question;
 
+const NO_FAIR_RUN: &str = "the model has no fair run";
+
 /// How to search.
 #[derive(Clone, Debug, Default)]
 pub struct Resources {
@@ -119,6 +121,7 @@ enum Halt {
     Stopped(Stop),
     /// A check has failed, and the others have had their share of states since.
     AfterFailure,
+    NoFairRun,
     BadModel(Diagnostic),
 }
 
@@ -178,6 +181,7 @@ impl<'c> Context<'c> {
             figures.stopped = match result {
                 Ok(()) => None,
                 Err(Halt::BadModel(error)) => return Err(error),
+                Err(Halt::NoFairRun) => Some(NO_FAIR_RUN.into()),
                 Err(Halt::AfterFailure) => Some("another check failed; `--keep-going` decides them all".into()),
                 Err(Halt::Stopped(Stop::Interrupted)) => Some("interrupted".into()),
                 Err(Halt::Stopped(Stop::MaxStates)) => {

@@ -41,7 +41,7 @@ impl<'r> Replay<'r> {
     }
 
     pub fn begin(&self, start: &[u32]) -> Result<Replayed<'_>, Diverged> {
-        let found = self.interpreter.initial(|path| {
+        let found = self.heading_for(start).initial(|path| {
             if self.reaches(&path, start) {
                 ControlFlow::Break(path.target.to_vec())
             } else {
@@ -52,6 +52,13 @@ impl<'r> Replay<'r> {
         let values =
             self.shown().map(|id| Assignment { variable: self.model.full_name(id), value: self.value_of(id, &state) });
         Ok(Replayed { replay: self, run: Run { initial: values.collect(), ..Run::default() }, state })
+    }
+
+    /// A step may have millions of paths, and this one finds the right one at once.
+    fn heading_for(&self, packed: &[u32]) -> Interpreter<'r> {
+        let mut state = self.program.cells.least_state();
+        self.program.layout.unpack(packed, &mut state);
+        self.interpreter.preferring(state)
     }
 
     fn reaches(&self, path: &Path, packed: &[u32]) -> bool {
@@ -111,7 +118,7 @@ fn nested(indices: &[Scalar], element: &Scalar, cells: &[i64]) -> String {
 impl Replayed<'_> {
     pub fn advance(&mut self, command: usize, target: &[u32]) -> Result<(), Diverged> {
         let (replay, source) = (self.replay, self.state.clone());
-        let found = replay.interpreter.steps(&source, |path| {
+        let found = replay.heading_for(target).steps(&source, |path| {
             if path.command.is_some_and(|id| id.0 == command) && replay.reaches(&path, target) {
                 self.take(&path);
                 return ControlFlow::Break(());

@@ -2,10 +2,12 @@
 
 use std::ops::ControlFlow;
 
+use itertools::Itertools;
+
 use super::outcome::Run;
 use super::replay::{Diverged, Replay, Replayed};
 use crate::ir::interpret::{Ending, Interpreter};
-use crate::ir::{Atom, Expr, Fact, Model, Program, Stmt, StmtKind};
+use crate::ir::{Atom, Expr, Fact, Model, Program, Stmt, StmtKind, Type};
 use crate::search::{PackedPath, Search};
 use crate::source::Diagnostic;
 
@@ -53,15 +55,14 @@ fn explain_deadlock(replay: &Replay, replayed: &mut Replayed) -> Result<(), Dive
     replayed.remark("no step is possible".into(), None);
     for component in &model.components {
         let location = &component.locations[state[interpreter.cells().first(component.control)] as usize];
-        let may_stop = if location.proper_end { ", and may stop" } else { "" };
+        let may_stop = if location.proper_end { ", which is a proper end" } else { "" };
         replayed.remark(format!("{} is {}{may_stop}", component.name, location.description), Some(location.span));
     }
     let ready = model.commands.iter().filter(|command| interpreter.can_move(command, &state));
     let held_up = ready.filter_map(|command| Some((command.heading.as_ref()?, command)));
-    for (heading, command) in itertools::Itertools::unique_by(held_up, |(heading, _)| *heading).take(MOST_HELD_UP) {
+    for (heading, command) in held_up.unique_by(|(heading, _)| *heading).take(MOST_HELD_UP) {
         let first_false = command.guard.conjuncts().iter().find(|test| interpreter.holds(test, &state) == Ok(false));
-        let queue =
-            first_false.into_iter().flat_map(Expr::reads).find(|id| matches!(model[*id].ty, crate::ir::Type::Queue(_)));
+        let queue = first_false.into_iter().flat_map(Expr::reads).find(|id| matches!(model[*id].ty, Type::Queue(_)));
         let cause = match queue {
             Some(queue) => format!("it waits on {}, which holds {}", model[queue].name, replay.value_of(queue, &state)),
             None => "its guard is false".into(),
@@ -104,7 +105,7 @@ pub fn check_start(model: &Model, program: &Program, facts: &[u32], search: &Sea
         return Ok(());
     }
     let constraints = Stmt::all_in(&model.initial).into_iter().filter(|stmt| matches!(stmt.kind, StmtKind::Assume(_)));
-    let places = itertools::Itertools::unique(constraints.map(|stmt| stmt.span));
+    let places = constraints.map(|stmt| stmt.span).unique();
     let error = places.fold(Diagnostic::new("the model has no initial state"), |error, span| error.place(span, ""));
     Err(error.hint("no initial values satisfy all of these, so every property would hold for no reason"))
 }

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::outcome::{NeverRan, Report, Run, Verdict};
 use super::question::{Question, Subject};
 use super::replay::{Diverged, Replay};
 use super::safety::Alarm;
-use super::{Context, Halt, Options, ctl};
+use super::{Context, Halt, NO_FAIR_RUN, Options, ctl};
 use crate::ir::pass::{self, Keep};
-use crate::ir::{Expr, Fact, Logic, Model, Program, Role, StmtKind};
+use crate::ir::{Cells, Expr, Fact, Logic, Model, Program, Role, StmtKind};
 use crate::search::Search;
 use crate::source::Diagnostic;
 
@@ -48,6 +50,12 @@ pub fn answer(
     Ok(())
 }
 
+fn no_fair_run(model: &Model) -> Diagnostic {
+    let places = model.fairness.iter().map(|fairness| fairness.span).unique();
+    let error = places.fold(Diagnostic::new(NO_FAIR_RUN), |error, span| error.place(span, ""));
+    error.hint("no run meets all of these for ever, so every property would hold for no reason")
+}
+
 /// What one search is to watch for.
 struct Plan {
     /// The user's model, remembering the steps that the questions ask about.
@@ -70,7 +78,11 @@ impl Plan {
             model.fairness.clear();
         }
         if !questions.iter().any(|question| question.subject == Subject::Assertions && question.is_asked) {
-            pass::remove_stmts(&mut model, |stmt| matches!(stmt, StmtKind::Assert(_)));
+            // The condition is still evaluated, since that may be a run-time error.
+            model.replace_stmts(|stmt| match stmt.kind {
+                StmtKind::Assert(condition) => vec![StmtKind::If(condition, Vec::new(), Vec::new()).at(stmt.span)],
+                _ => vec![stmt],
+            });
         }
         pass::remember_steps(&mut model);
 
@@ -108,7 +120,7 @@ impl Plan {
     }
 
     fn sliced_variables(&self) -> Vec<String> {
-        let (model, cells) = (&self.model, crate::ir::Cells::of(&self.model));
+        let (model, cells) = (&self.model, Cells::of(&self.model));
         let declared = model.variable_ids().filter(|id| matches!(model[*id].role, Role::Declared | Role::Input));
         declared.filter(|id| self.program.sliced[cells.first(*id)]).map(|id| model.full_name(id)).collect()
     }
@@ -153,6 +165,10 @@ impl Session<'_, '_> {
         };
         let graph = search.graph(spare_bytes)?;
         let checker = ctl::Checker::new(&graph, model, &self.plan.violations, self.context.listener.progress())?;
+        if !checker.has_fair_run() {
+            // A failure that has been found may well be the cause, and must not be lost.
+            return Err(if self.failed_at.is_some() { Halt::NoFairRun } else { Halt::BadModel(no_fair_run(model)) });
+        }
         for (number, formula) in temporal {
             let (holds, evidence) = checker.decide(formula)?;
             match (holds, evidence.map(|evidence| evidence.replay(search, &self.replay))) {

@@ -14,7 +14,7 @@ use super::expr::{Dialect, Division, Level, Spelling};
 use super::names::{Names, comment};
 use super::parts;
 use crate::ir::pass::effect::Equations;
-use crate::ir::{Enumeration, Expr, Model, Place, Scalar, VariableId};
+use crate::ir::{Enumeration, Expr, Model, Place, Scalar, VariableId, pass};
 use crate::source::Diagnostic;
 
 const RESERVED: &str = "and or not if then else let within true false True False assert channel datatype subtype \
@@ -81,7 +81,7 @@ struct Writer<'w> {
 /// One process's share of an event.
 #[derive(Default)]
 struct Share<'e> {
-    tests: Vec<&'e Expr>,
+    tests: Vec<Expr>,
     updates: Vec<&'e Expr>,
 }
 
@@ -203,13 +203,17 @@ impl Writer<'_> {
         let mut shares: BTreeMap<usize, Share> = BTreeMap::new();
         for test in event.guard.conjuncts() {
             let owner = self.equations.inputs([test]).iter().find_map(|cell| self.owners.get(cell));
-            shares.entry(owner.copied().unwrap_or(0)).or_default().tests.push(test);
+            shares.entry(owner.copied().unwrap_or(0)).or_default().tests.push(test.clone());
         }
         for (cell, value) in &event.updates {
-            shares.entry(self.owners[cell]).or_default().updates.push(value);
+            // FDR compiles each process alone, so none may rely on another to keep it in range.
+            let (share, scalars) = (shares.entry(self.owners[cell]).or_default(), &self.equations.scalars);
+            share.tests.extend_from_slice(pass::inside(scalars, value, scalars[*cell].element().bounds()).conjuncts());
+            share.updates.push(value);
         }
-        let foreign =
-            |(process, share): (&usize, &Share)| self.foreign(*process, share.tests.iter().chain(&share.updates));
+        let foreign = |(process, share): (&usize, &Share)| {
+            self.foreign(*process, share.tests.iter().chain(share.updates.iter().copied()))
+        };
         let fields: BTreeSet<_> = shares.iter().flat_map(foreign).collect();
         fields
             .iter()
@@ -225,13 +229,14 @@ impl Writer<'_> {
     }
 
     /// The choices and other processes' cells that the expressions need.
-    fn foreign<'e>(&self, process: usize, exprs: impl IntoIterator<Item = &'e &'e Expr>) -> BTreeSet<VariableId> {
-        let inputs = self.equations.inputs(exprs.into_iter().copied());
+    fn foreign<'e>(&self, process: usize, exprs: impl IntoIterator<Item = &'e Expr>) -> BTreeSet<VariableId> {
+        let inputs = self.equations.inputs(exprs);
         inputs.into_iter().filter(|input| self.owners.get(input) != Some(&process)).collect()
     }
 
     fn option(&self, event: &Event, fields: &BTreeSet<VariableId>, process: usize, share: &Share) -> String {
-        let (tested, used) = (self.foreign(process, &share.tests), self.foreign(process, &share.updates));
+        let (tested, used) =
+            (self.foreign(process, &share.tests), self.foreign(process, share.updates.iter().copied()));
         let fields = fields.iter().map(|field| match &self.variables[field.0] {
             name if tested.contains(field) || self.owners.get(field) == Some(&process) => format!("!{name}"),
             name if used.contains(field) => format!("?{name}"),
@@ -239,7 +244,7 @@ impl Writer<'_> {
         });
         let (cells, name) = &self.processes[process];
         let mut option = format!("{}{} -> {}", event.name, fields.format(""), self.call(name, cells, &event.updates));
-        let test = Expr::all(share.tests.iter().copied().cloned());
+        let test = Expr::all(share.tests.iter().unique().cloned());
         if test != Expr::TRUE {
             option = format!("{} & {option}", self.with_definitions(&[&test], self.operand(&test, Level::Atom)));
         }

@@ -6,7 +6,9 @@ use itertools::Itertools;
 
 use super::expr::{Dialect, Division, Spelling};
 use super::indent;
-use crate::ir::{CommandId, ComponentId, Enumeration, Expr, Fact, Place, Program, Scalar, Shape, Slot, Stmt, StmtKind};
+use crate::ir::{
+    Command, CommandId, ComponentId, Enumeration, Expr, Fact, Place, Program, Scalar, Shape, Slot, Stmt, StmtKind,
+};
 
 /// rustc's time grows faster than the size of a function, so a large model is cut into many.
 const COMMANDS_PER_GROUP: usize = 48;
@@ -22,8 +24,8 @@ struct Library {
     commands: Vec<Body>,
     groups: Vec<Group>,
     inline_groups: bool,
-    /// The groups of each rank.
-    ranks: Vec<Vec<usize>>,
+    /// The groups of each rank, and whether it is the rank for dead ends.
+    ranks: Vec<(Vec<usize>, bool)>,
     watched: Vec<(Fact, String)>,
     proper_end: String,
 }
@@ -62,7 +64,7 @@ pub fn write(program: &Program) -> String {
         for run in rank.chunk_by(|a, b| leader(a) == leader(b)).flat_map(|run| run.chunks(COMMANDS_PER_GROUP)) {
             groups.push(writer.group(leader(&run[0]), run));
         }
-        (first..groups.len()).collect()
+        ((first..groups.len()).collect(), model[rank[0]].rank == Command::DEAD_END)
     });
     let ranks = ranks.collect();
     let arrays = model.variable_ids().filter(|id| !model[*id].indices().is_empty());
@@ -92,6 +94,8 @@ struct Writer<'p>(&'p Program);
 
 /// Code for the word and the shift of a place's bits.
 struct Bits {
+    /// What must be run before them.
+    prelude: String,
     word: String,
     shift: String,
     slot: Slot,
@@ -162,9 +166,9 @@ impl Writer<'_> {
         if !self.0.model[place.variable].in_state() {
             return format!("v{} = {value};", place.variable.0);
         }
-        let Bits { word, shift, slot: Slot { mask, low, .. } } = self.bits(place);
+        let Bits { prelude, word, shift, slot: Slot { mask, low, .. } } = self.bits(place);
         let change = format!("put(s[{word}], {shift}, {mask}, ({value}) as i64 - ({low}))");
-        format!("s[{word}] = {change};")
+        format!("{prelude}s[{word}] = {change};")
     }
 
     fn bits(&self, place: &Place) -> Bits {
@@ -174,14 +178,14 @@ impl Writer<'_> {
         // A check comes before any index that is out of range, so such an index is never used.
         if let Expr::Int(offset) = offset {
             let slot = slots[(offset as usize).min(slots.len() - 1)];
-            return Bits { word: slot.word.to_string(), shift: slot.shift.to_string(), slot };
+            return Bits { prelude: String::new(), word: slot.word.to_string(), shift: slot.shift.to_string(), slot };
         }
-        let position = format!("at(&POSITIONS_{}, {})", place.variable.0, self.expr(&offset));
+        let prelude = format!("let position = at(&POSITIONS_{}, {}); ", place.variable.0, self.expr(&offset));
         let word = match slots.iter().map(|slot| slot.word).all_equal_value() {
             Ok(word) => word.to_string(),
-            Err(_) => format!("word({position})"),
+            Err(_) => "word(position)".into(),
         };
-        Bits { word, shift: format!("{position} % 32"), slot: slots[0] }
+        Bits { prelude, word, shift: "position % 32".into(), slot: slots[0] }
     }
 }
 
@@ -205,9 +209,9 @@ impl Dialect for Writer<'_> {
         if !variable.in_state() {
             return format!("v{}", place.variable.0);
         }
-        let Bits { word, shift, slot: Slot { mask, low, .. } } = self.bits(place);
+        let Bits { prelude, word, shift, slot: Slot { mask, low, .. } } = self.bits(place);
         let offset = if low == 0 { String::new() } else { format!(" + {low}") };
-        typed(variable.element(), format!("(s[{word}] >> ({shift}) & {mask}) as i64{offset}"))
+        typed(variable.element(), format!("({{ {prelude}s[{word}] >> ({shift}) & {mask} }}) as i64{offset}"))
     }
 
     fn member(&self, _: &Enumeration, index: usize) -> String {

@@ -13,7 +13,7 @@ use super::names::{Names, comment};
 use super::parts::{self, Part};
 use crate::ir::pass::effect::{Effect, Equations, Step};
 use crate::ir::{
-    Enumeration, Expr, FairnessKind, Logic, Model, Notation, Place, Property, Scalar, StepSet, VariableId,
+    self, Enumeration, Expr, FairnessKind, Logic, Model, Notation, Place, Property, Scalar, StepSet, VariableId,
 };
 use crate::source::Diagnostic;
 
@@ -208,14 +208,18 @@ impl Writer<'_> {
 
     fn command(&self, index: usize) -> Command {
         let (command, step, main) = (&self.model.commands[index], &self.steps[index], Within(self, None));
-        let before = self.model.commands.iter().zip(&self.enabled).filter(|(other, _)| other.rank < command.rank);
-        let yielding = before.map(|(_, enabled)| format!(" & !{enabled}"));
+        let before = (0..self.steps.len()).filter(|other| self.model.commands[*other].rank < command.rank);
+        let yielding = match command.rank {
+            0 => String::new(),
+            ir::Command::DEAD_END => format!(" & !({})", self.some_of(before, |step| step.can_complete.clone())),
+            _ => format!(" & !({})", self.some_of(before, |_| Expr::TRUE)),
+        };
         let guard =
             main.operand(&step.guard, if matches!(step.guard, Expr::Any(_)) { Level::Atom } else { Level::Any });
         Command {
             name: self.commands[index].clone(),
             description: comment(&command.description),
-            enabled: (self.enabled[index].clone(), format!("{guard}{}", yielding.format(""))),
+            enabled: (self.enabled[index].clone(), guard + &yielding),
             allowed: self.enabled_and(index, &step.effect.completes),
         }
     }

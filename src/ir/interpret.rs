@@ -54,12 +54,15 @@ pub struct Path<'p, 'm> {
     pub messages: &'p [(&'m Message, Vec<i64>)],
 }
 
+#[derive(Clone)]
 pub struct Interpreter<'m> {
     model: &'m Model,
     cells: Cells,
     ranks: Vec<Vec<CommandId>>,
     /// Cells that `choose` leaves as they are.
     pinned: Vec<bool>,
+    /// The values that `choose` tries first.
+    preferred: Vec<i64>,
 }
 
 /// One `choose` that a path has passed: which of how many values it took.
@@ -74,6 +77,8 @@ struct Run<'m> {
     cells: Vec<i64>,
     choices: Vec<Choice>,
     choices_made: usize,
+    /// Whether any path from this state has completed.
+    has_completed: bool,
     failed_assertion: Option<Span>,
     messages: Vec<(&'m Message, Vec<i64>)>,
 }
@@ -81,12 +86,17 @@ struct Run<'m> {
 impl<'m> Interpreter<'m> {
     pub fn new(model: &'m Model) -> Self {
         let cells = Cells::of(model);
-        Self { model, pinned: vec![false; cells.bounds.len()], cells, ranks: model.ranks() }
+        Self { model, pinned: vec![false; cells.bounds.len()], preferred: Vec::new(), cells, ranks: model.ranks() }
     }
 
     /// Follows only the paths on which `choose` does not change the pinned cells.
     pub fn pinning(self, pinned: Vec<bool>) -> Self {
         Self { pinned, ..self }
+    }
+
+    /// Follows the same paths, but first the one whose choices agree with a state.
+    pub fn preferring(&self, preferred: Vec<i64>) -> Self {
+        Self { preferred, ..self.clone() }
     }
 
     pub fn cells(&self) -> &Cells {
@@ -106,8 +116,12 @@ impl<'m> Interpreter<'m> {
         mut visit: impl FnMut(Path<'_, 'm>) -> ControlFlow<B>,
     ) -> ControlFlow<B, bool> {
         let mut run = Run::default();
+        let mut enabled = false;
         for rank in &self.ranks {
-            let mut enabled = false;
+            let gives_way = if self.model[rank[0]].rank == Command::DEAD_END { run.has_completed } else { enabled };
+            if gives_way {
+                continue;
+            }
             for &id in rank {
                 let command = &self.model[id];
                 if !self.can_move(command, state) {
@@ -129,11 +143,8 @@ impl<'m> Interpreter<'m> {
                     }
                 }
             }
-            if enabled {
-                return ControlFlow::Continue(true);
-            }
         }
-        ControlFlow::Continue(false)
+        ControlFlow::Continue(enabled)
     }
 
     /// Whether every component that takes part in a command stands where it can.
@@ -169,6 +180,7 @@ impl<'m> Interpreter<'m> {
                 *location = edge.map_or(*location, |(_, to)| *to as i64);
             }
             enabled |= ending != Ending::Blocked;
+            run.has_completed |= ending == Ending::Completed;
             let target = &run.cells[..source.len()];
             visit(Path { command, ending, target, failed_assertion: run.failed_assertion, messages: &run.messages })?;
 
@@ -231,7 +243,8 @@ impl<'m> Interpreter<'m> {
         if run.choices_made == run.choices.len() {
             run.choices.push(Choice { taken: 0, count: bounds.count() });
         }
-        run.cells[cell] = bounds.low + run.choices[run.choices_made].taken as i64;
+        let first = self.preferred.get(cell).map_or(0, |value| value.abs_diff(bounds.low));
+        run.cells[cell] = bounds.low + ((first + run.choices[run.choices_made].taken) % bounds.count()) as i64;
         run.choices_made += 1;
     }
 

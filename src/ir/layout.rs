@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{Cells, Model, Stmt, Variable};
+use super::{Cells, Model, Shape, Stmt, Variable};
 
 /// The bits of one cell. They hold its value less its least value, and lie within one word.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,15 +24,12 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// A search stores a state of up to this many words as it is, and cuts a wider one into parts.
-    pub const NARROW: usize = 3;
-
     /// A narrow state is packed as tightly as can be. In a wide one, what changes together stays
     /// together, so that few parts change in a step and each part has few values.
     pub fn of(model: &Model, cells: &Cells) -> Self {
         let widest_first = (0..cells.in_state).sorted_by_key(|cell| Reverse(cells.bounds[*cell].count()));
-        let tight = Self::fill(cells, widest_first, Self::NARROW);
-        if tight.words <= Self::NARROW {
+        let tight = Self::fill(cells, widest_first, Shape::NARROW);
+        if tight.words <= Shape::NARROW {
             return tight;
         }
         let homes = homes(model);

@@ -129,6 +129,11 @@ pub struct Command {
     pub guard_span: Span,
 }
 
+impl Command {
+    /// The rank of a command that is tried wherever no other completes, run-time errors or not.
+    pub const DEAD_END: u32 = u32::MAX;
+}
+
 /// One component's part in a command. It is made after the body has run.
 #[derive(Clone, Debug)]
 pub struct Move {

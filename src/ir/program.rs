@@ -50,6 +50,9 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// A search stores a state of up to this many words as it is, and cuts a wider one into parts.
+    pub const NARROW: usize = 3;
+
     pub const SOURCE: usize = 0;
     pub const COMMAND: usize = 1;
     pub const LABEL: usize = 2;

@@ -1,20 +1,23 @@
 //! Parallel breadth-first search, one level at a time.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rayon::prelude::*;
 
 use super::distinct::Distinct;
 use super::expander::{Batch, Expander};
-use super::set::{Full, Segment};
+use super::set::{Full, Handle, Segment};
+use super::shares::Shares;
 use super::store::Store;
 use super::{Limits, Progress, Stop};
 use crate::space::{Fact, Shape, Space};
 
 /// A level of fewer segments than this is not worth waking other threads for.
 const SEGMENTS_TO_SHARE: usize = 3;
+/// How many new states a thread may keep to itself before it adds them to the shared count.
+const STATES_BETWEEN_REPORTS: u64 = 512;
 
 pub struct Search<'s> {
     pub(super) space: &'s dyn Space,
@@ -56,7 +59,7 @@ struct Round<'r> {
     progress: &'r Progress,
     max_states: u64,
     segments: &'r [Segment],
-    cursor: &'r AtomicUsize,
+    shares: &'r Shares,
     full: AtomicBool,
     wanted: &'r [u32],
 }
@@ -97,7 +100,7 @@ impl<'s> Search<'s> {
                 }
                 Ok(())
             });
-            self.segments.extend(expander.cursor.handle.take_fresh());
+            self.collect_new_states();
             match result {
                 Ok(()) => break,
                 Err(Pause::Full) => self.grow()?,
@@ -164,11 +167,13 @@ impl<'s> Search<'s> {
         if self.states() > self.limits.states {
             return Err(Stop::MaxStates);
         }
-        if self.bytes() > self.limits.memory { Err(Stop::Memory) } else { Ok(()) }
+        if self.bytes() > self.limits.memory && !self.is_complete() { Err(Stop::Memory) } else { Ok(()) }
     }
 
     fn expand_level(&mut self, wanted: &[u32]) -> Result<(), Stop> {
-        let cursor = AtomicUsize::new(0);
+        let length = self.level(self.depth()).len();
+        let threads = if length < SEGMENTS_TO_SHARE { 1 } else { self.workers.len() };
+        let shares = Shares::new(length, threads);
         loop {
             let mut workers = std::mem::take(&mut self.workers);
             let round = Round {
@@ -177,23 +182,34 @@ impl<'s> Search<'s> {
                 progress: self.progress,
                 max_states: self.limits.states,
                 segments: self.level(self.depth()),
-                cursor: &cursor,
+                shares: &shares,
                 full: AtomicBool::new(false),
                 wanted,
             };
-            let result = if round.segments.len() < SEGMENTS_TO_SHARE {
-                workers[0].work(&round)
+            let result = if threads == 1 {
+                workers[0].work(0, &round)
             } else {
-                workers.par_iter_mut().with_max_len(1).try_for_each(|worker| worker.work(&round))
+                workers
+                    .par_iter_mut()
+                    .with_max_len(1)
+                    .enumerate()
+                    .try_for_each(|(thread, own)| own.work(thread, &round))
             };
             let full = round.full.into_inner();
-            workers.iter_mut().for_each(|worker| self.segments.extend(worker.expander.cursor.handle.take_fresh()));
             self.workers = workers;
+            self.collect_new_states();
             result?;
             if !full {
                 return Ok(());
             }
             self.grow()?;
+        }
+    }
+
+    fn collect_new_states(&mut self) {
+        for handle in self.workers.iter_mut().map(|worker| &mut worker.expander.cursor.handle) {
+            report_added(handle, self.progress);
+            self.segments.extend(handle.take_fresh());
         }
     }
 
@@ -207,8 +223,8 @@ impl<'s> Search<'s> {
 }
 
 impl Worker {
-    fn work(&mut self, round: &Round) -> Result<(), Stop> {
-        let next = || round.segments.get(round.cursor.fetch_add(1, Relaxed)).cloned();
+    fn work(&mut self, thread: usize, round: &Round) -> Result<(), Stop> {
+        let next = || round.shares.take(thread).map(|index| round.segments[index].clone());
         while !round.full.load(Relaxed)
             && let Some(segment) = self.unfinished.take().or_else(next)
         {
@@ -236,7 +252,10 @@ impl Worker {
             }
             store_targets(&mut batch, round.progress)?;
             for record in batch.records() {
-                self.taken[record[Shape::COMMAND] as usize] = true;
+                // Writing every time would fight other threads for the cache line.
+                if let taken @ false = &mut self.taken[record[Shape::COMMAND] as usize] {
+                    *taken = true;
+                }
             }
             transitions += match shape.label {
                 0 => batch.records().len() as u64,
@@ -268,8 +287,14 @@ impl Worker {
     }
 }
 
+fn report_added(handle: &mut Handle, progress: &Progress) {
+    progress.states.fetch_add(std::mem::take(&mut handle.added), Relaxed);
+}
+
 fn store_targets(batch: &mut Batch, progress: &Progress) -> Result<(), Pause> {
     let result = batch.store_targets();
-    progress.states.fetch_add(std::mem::take(&mut batch.handle().added), Relaxed);
+    if batch.handle().added >= STATES_BETWEEN_REPORTS {
+        report_added(batch.handle(), progress);
+    }
     result.map_err(|Full| Pause::Full)
 }

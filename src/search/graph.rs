@@ -103,7 +103,7 @@ impl Search<'_> {
             return Err(Stop::Memory);
         }
         let mut graph = Graph {
-            initial: self.level(0).iter().cloned().flatten().sorted_by_cached_key(|node| self.state(*node)).collect(),
+            initial: self.initial_nodes()?,
             edges: reserved(edges)?,
             edges_from: reserved(nodes + 1)?,
             sources: reserved(edges)?,
@@ -131,6 +131,17 @@ impl Search<'_> {
         graph.extend_to(nodes);
         graph.transpose();
         Ok(graph)
+    }
+
+    fn initial_nodes(&self) -> Result<Vec<Node>, Stop> {
+        let (nodes, width) = (self.level(0).iter().cloned().flatten().collect_vec(), self.space.shape().state);
+        let (mut all, mut some, mut cursor) = (reserved(nodes.len() * width)?, Vec::new(), self.store.cursor());
+        for segment in self.level(0) {
+            self.store.read(segment, &mut cursor, &mut some);
+            all.extend_from_slice(&some);
+        }
+        let order = (0..nodes.len() as u32).sorted_unstable_by_key(|index| &all[*index as usize * width..][..width]);
+        Ok(order.map(|index| nodes[index as usize]).collect())
     }
 
     pub fn state(&self, node: Node) -> Vec<u32> {

@@ -9,6 +9,7 @@ mod memory;
 mod pages;
 mod path;
 mod set;
+mod shares;
 mod store;
 mod table;
 

@@ -46,8 +46,9 @@ pub struct Keys<'k> {
     pub offset: usize,
 }
 
-/// One thread's side of a set.
+/// One thread's side of a set. It is aligned so that it shares no cache line with another thread's.
 #[derive(Default)]
+#[repr(align(128))]
 pub struct Handle {
     /// Numbers that this thread may give to new keys.
     pub unused: Segment,

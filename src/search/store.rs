@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use super::Stop;
 use super::set::{Full, Handle, Keys, Segment, Set};
-use crate::ir::Layout;
 use crate::space::Shape;
 
 const MOST_LEAVES: usize = 64;
@@ -42,14 +41,14 @@ pub struct Steps<'s> {
 impl Store {
     /// A store that is full until it first grows.
     pub fn new(words: usize) -> Option<Self> {
-        Self::of_part(0..words, if words <= Layout::NARROW { words } else { words.div_ceil(MOST_LEAVES).max(2) })
+        Self::of_part(0..words, words.div_ceil(MOST_LEAVES).max(Shape::NARROW))
     }
 
     fn of_part(words: Range<usize>, widest_leaf: usize) -> Option<Self> {
         if words.len() <= widest_leaf {
             return Some(Self { set: Set::new(words.len())?, words, halves: None });
         }
-        let middle = words.start + words.len().div_ceil(widest_leaf).div_ceil(2) * widest_leaf;
+        let middle = words.start + words.len().div_ceil(2);
         let halves = [Self::of_part(words.start..middle, widest_leaf)?, Self::of_part(middle..words.end, widest_leaf)?];
         Some(Self { words, set: Set::new(2)?, halves: Some(halves.into()) })
     }
@@ -128,7 +127,7 @@ impl Store {
         let pairs = keys.as_chunks_mut::<2>().0;
         for (side, (half, own)) in halves.iter().zip(cursors.iter_mut()).enumerate() {
             // Looking a short part up costs no more than seeing whether it has changed.
-            if steps.sources.is_empty() || half.words.len() <= 2 {
+            if steps.sources.is_empty() || half.words.len() <= Shape::NARROW {
                 own.changed.clone_from(changed);
                 half.insert_part(steps, own)?;
                 pairs.iter_mut().zip(&own.handle.numbers).for_each(|(pair, number)| pair[side] = *number);

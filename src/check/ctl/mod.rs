@@ -11,10 +11,8 @@ use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
 
-use super::Halt;
 use crate::ir::{Expr, Fact, Formula, Model};
 use crate::search::{Graph, Node, Progress, Stop};
-use crate::source::Diagnostic;
 pub use evidence::Evidence;
 use fair::Constraints;
 
@@ -57,12 +55,12 @@ pub fn bytes_per_node(formula: &Formula) -> u64 {
 }
 
 impl<'c> Checker<'c> {
-    pub(super) fn new(
+    pub fn new(
         graph: &'c Graph,
         model: &Model,
         violations: &'c HashMap<Expr, Fact>,
         progress: &'c Progress,
-    ) -> Result<Self, Halt> {
+    ) -> Result<Self, Stop> {
         let mut everything = FixedBitSet::with_capacity(graph.nodes());
         everything.insert_range(..);
         let mut checker = Self {
@@ -75,14 +73,11 @@ impl<'c> Checker<'c> {
         if !model.fairness.is_empty() {
             checker.fair = checker.always(&checker.fair)?;
         }
-        if checker.starts(&checker.fair).is_empty() {
-            let places = itertools::Itertools::unique(model.fairness.iter().map(|fairness| fairness.span));
-            let error = places.fold(Diagnostic::new("the model has no fair run"), |error, span| error.place(span, ""));
-            return Err(Halt::BadModel(
-                error.hint("no run meets all of these for ever, so every property would hold for no reason"),
-            ));
-        }
         Ok(checker)
+    }
+
+    pub fn has_fair_run(&self) -> bool {
+        !self.starts(&self.fair).is_empty()
     }
 
     /// Whether the formula holds. Evidence comes with every failure, and with a claim that a run exists.

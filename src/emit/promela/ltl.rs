@@ -61,9 +61,6 @@ impl Translator<'_> {
     }
 
     fn atom(&mut self, atom: &Atom) -> String {
-        if atom.condition == PHASE {
-            return atom.text.clone();
-        }
         let text = self.writer.operand(&atom.condition, Level::Atom);
         if text.len() <= LONGEST_ATOM && !atom.condition.contains(&confuses_spin) && !text.contains("->") {
             return text;
@@ -74,13 +71,11 @@ impl Translator<'_> {
     }
 }
 
-/// Marks an atom that is one of the flags that `init` sets. No real atom is an integer.
-const PHASE: Expr = Expr::Int(0);
-
 /// The formula, asked of the run from where `init` has started it. A run whose initial values were
 /// rejected satisfies everything.
 fn once_started(formula: Formula) -> Formula {
-    let flag = |name| Formula::atom(PHASE, name);
+    // A fixpoint's variable is written as its bare name, which is all that a flag needs.
+    let flag = |name: &str| Formula::Recurse(name.into());
     match formula {
         Formula::Always(operand) => Formula::Always(Formula::Implies(flag("started").into(), operand).into()),
         Formula::And(operands) => Formula::And(operands.into_iter().map(once_started).collect()),

@@ -35,7 +35,7 @@ struct File {
     observed: Vec<String>,
     processes: Vec<Process>,
     /// The body of `init`, unless declarations give the one initial state.
-    initial: Option<Vec<String>>,
+    initial: Option<Body>,
     /// Each property's blocks, by name and formula.
     claims: Vec<Claim<Vec<(String, String)>>>,
 }
@@ -44,6 +44,11 @@ struct Process {
     name: String,
     locals: Vec<String>,
     options: Vec<Branch>,
+}
+
+struct Body {
+    locals: Vec<String>,
+    lines: Vec<String>,
 }
 
 /// One option of a proctype's loop.
@@ -84,7 +89,7 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
         first.options.push(Branch {
             description: "nothing can move, but every process may stop here: no deadlock".into(),
             keyword: "d_step",
-            guard: guard(&writer, &model.proper_end(), u32::MAX),
+            guard: guard(&writer, &model.proper_end(), None),
             lines: vec!["skip;".into()],
         });
     }
@@ -108,7 +113,7 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
         globals: globals.collect(),
         observed,
         processes,
-        initial: declared.is_none().then(|| writer.block(&model.initial)),
+        initial: declared.is_none().then(|| lines_of(&writer, &model.initial)),
         claims,
     };
     Ok(Export { text: super::render(&file), omissions })
@@ -150,18 +155,14 @@ fn process(writer: &Writer, id: ComponentId, name: String, observing: bool) -> P
     let mut locals = Vec::new();
     let options = model.commands.iter().filter(leads).map(|command| {
         let body = model.full_body(command);
-        let mut lines = writer.block(&body);
-        // Locals go back to 0, so that they do not tell states apart.
-        for (ty, local) in writer.locals(&body) {
-            lines.push(format!("{local} = 0;"));
-            locals.push(format!("{ty} {local};"));
-        }
+        let Body { locals: own, mut lines } = lines_of(writer, &body);
+        locals.extend(own);
         lines.extend(observing.then(|| "observe();".into()));
         let chooses = Stmt::all_in(&body).iter().any(|stmt| matches!(stmt.kind, StmtKind::Choose(_)));
         Branch {
             description: comment(&command.description),
             keyword: if chooses || lines.len() > MOST_LINES_IN_D_STEP { "atomic" } else { "d_step" },
-            guard: guard(writer, &model.full_guard(command), command.rank),
+            guard: guard(writer, &model.full_guard(command), Some(command.rank)),
             lines,
         }
     });
@@ -169,12 +170,23 @@ fn process(writer: &Writer, id: ComponentId, name: String, observing: bool) -> P
     Process { name, locals: locals.into_iter().unique().collect(), options }
 }
 
-/// Spin's `timeout` puts rank 0 before the others. Among those, a guard excludes the lower ranks.
-fn guard(writer: &Writer, own: &Expr, rank: u32) -> String {
-    if rank == 0 {
+/// Locals go back to 0 at the end, so that they do not tell states apart.
+fn lines_of(writer: &Writer, block: &[Stmt]) -> Body {
+    let locals = writer.locals(block);
+    Body {
+        lines: writer.block(block).into_iter().chain(locals.iter().map(|(_, local)| format!("{local} = 0;"))).collect(),
+        locals: locals.iter().map(|(ty, local)| format!("{ty} {local};")).collect(),
+    }
+}
+
+/// Spin's `timeout` puts rank 0 before the others. Among those, a guard excludes the lower ranks;
+/// with no rank, it excludes them all.
+fn guard(writer: &Writer, own: &Expr, rank: Option<u32>) -> String {
+    if rank == Some(0) {
         return writer.expr(own);
     }
-    let before = writer.model.commands.iter().filter(|other| (1..rank).contains(&other.rank));
+    let before =
+        writer.model.commands.iter().filter(|other| other.rank > 0 && rank.is_none_or(|rank| other.rank < rank));
     let guard = Expr::all([own.clone()].into_iter().chain(before.map(|other| !writer.model.full_guard(other))));
     let conjuncts = guard.conjuncts().iter().map(|conjunct| writer.operand(conjunct, Level::Comparison));
     format!("timeout && {}", conjuncts.format(" && "))

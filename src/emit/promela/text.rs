@@ -76,6 +76,9 @@ impl<'w> Writer<'w> {
         for stmt in Stmt::all_in(body) {
             let scratch = stmt.kind.writes().into_iter().filter(|id| !self.model[*id].in_state());
             locals.extend(scratch.map(|id| (self.ty(self.model[id].element()), self.variables[id.0].as_str())));
+            if matches!(&stmt.kind, StmtKind::Choose(place) if counts_up(self.model[place.variable].element())) {
+                locals.push(("int", "chosen"));
+            }
             if let StmtKind::Take { queue, position: 1.., .. } = &stmt.kind {
                 let types = self.model[*queue].queue().fields.iter().map(|field| self.ty(field));
                 locals.extend(types.zip(self.carriers[queue].iter().map(String::as_str)).chain([("byte", "turns")]));
@@ -118,9 +121,8 @@ impl<'w> Writer<'w> {
     fn choose(&self, place: &Place) -> String {
         let (target, ty) = (self.place(place), self.model[place.variable].element());
         match ty {
-            // The `skip` keeps the loop's exit inside the atomic step.
-            Scalar::Range(Bounds { low, high }) if ty.bounds().count() > MOST_LISTED_VALUES => {
-                format!("{target} = {low}; do :: {target} < {high} -> {target}++ :: break od; skip;")
+            Scalar::Range(Bounds { low, high }) if counts_up(ty) => {
+                format!("chosen = {low}; do :: chosen < {high} -> chosen++ :: break od; {target} = chosen;")
             }
             _ => format!(
                 "if {} fi;",
@@ -143,6 +145,10 @@ impl<'w> Writer<'w> {
         let rotate = |turns: String| format!("turns = {turns}; do :: turns > 0 -> {turn} :: else -> break od;");
         vec![rotate(position.to_string()), receive, rotate(format!("len({channel}) - {position}"))]
     }
+}
+
+fn counts_up(ty: &Scalar) -> bool {
+    matches!(ty, Scalar::Range(bounds) if bounds.count() > MOST_LISTED_VALUES)
 }
 
 /// A message has at least one field in Promela.

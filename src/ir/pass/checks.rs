@@ -91,7 +91,8 @@ fn exists(model: &Model, place: &Place) -> Expr {
     Expr::all(indices.flat_map(|(index, ty)| [is_defined(model, index), inside(model, index, ty.bounds())]))
 }
 
-fn inside(model: &Model, value: &Expr, allowed: Bounds) -> Expr {
+/// Whether a value is within bounds; just `true` if its type says so.
+pub fn inside(model: &Model, value: &Expr, allowed: Bounds) -> Expr {
     let known = model.bounds(value);
     let test = |needed: bool, operator, limit| needed.then(|| Expr::binary(operator, value.clone(), Expr::Int(limit)));
     let above = test(known.low < allowed.low, Operator::GreaterOrEqual, allowed.low);

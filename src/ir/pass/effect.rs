@@ -221,7 +221,9 @@ impl<'m> Equations<'m> {
     }
 
     fn choose(&mut self, place: &Place, run: &mut Run) -> Expr {
-        let cell = self.candidates(&self.indexed(place, &run.effect.updates))[0].1;
+        // The cell must not depend on earlier choices, which may be fixed in one run and free in another.
+        let offset = self.source.offset(place).constant().unwrap_or(0) as usize;
+        let cell = VariableId(self.cells.range(place.variable).nth(offset).unwrap_or(self.cells.first(place.variable)));
         let earlier = run.effect.choices.iter().filter(|choice| self.choices[choice] == cell).count();
         let choice = *self.choices_for.entry((cell, earlier)).or_insert_with(|| {
             let target = self.scalars[cell].clone();

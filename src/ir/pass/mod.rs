@@ -7,7 +7,7 @@ mod queues;
 mod slice;
 mod steps;
 
-pub use checks::{is_defined, make_checks_explicit};
+pub use checks::{inside, is_defined, make_checks_explicit};
 pub use division::make_division_portable;
 pub use queues::replace_queues;
 pub use slice::{Keep, slice};

@@ -33,7 +33,7 @@ pub fn remember_steps(model: &mut Model) {
         heading: None,
         moves: Vec::new(),
         guard: Expr::any((0..sets.len()).map(|index| Expr::read(VariableId(first + index)))),
-        rank: model.commands.iter().map(|command| command.rank + 1).max().unwrap_or(0),
+        rank: Command::DEAD_END,
         body: Vec::new(),
         span,
         guard_span: span,

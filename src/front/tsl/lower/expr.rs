@@ -1,11 +1,12 @@
 //! Expressions.
 
+use itertools::Itertools;
+
 use super::scope::{Access, Din, Kind, Scope, Symbol};
 use super::value::Value;
 use super::{Lowered, Lowering, Reported};
-use crate::front::tsl::syntax::{self, Binder, Define, ExprKind, Name, Quantifier};
+use crate::front::tsl::syntax::{self, Binder, ExprKind, Name, Quantifier};
 use crate::ir::{Bounds, ComponentId, Expr, Operator, Place, Scalar, VariableId};
-use crate::source::parsing::{MAX_NESTING, too_deep};
 use crate::source::{Diagnostic, Span};
 
 const NUMBER: Scalar = Scalar::Range(Bounds::EXACT);
@@ -239,8 +240,7 @@ impl<'a> Lowering<'a> {
             Quantifier::Count => {
                 let tests = self.each(bodies, |this, (body, scope)| this.condition(body, scope))?;
                 let ones = tests.into_iter().map(|test| Expr::if_else(test, Expr::Int(1), Expr::Int(0)));
-                itertools::Itertools::tree_reduce(ones, |left, right| Expr::binary(Operator::Add, left, right))
-                    .unwrap_or(Expr::Int(0))
+                ones.tree_reduce(|left, right| Expr::binary(Operator::Add, left, right)).unwrap_or(Expr::Int(0))
             }
         })
     }
@@ -389,47 +389,6 @@ impl<'a> Lowering<'a> {
             arms.push((test, self.value_of(operand, span)?));
         }
         self.pick(arms, span).map(Operand::Value)
-    }
-
-    fn owner_of(&self, name: &str, scope: &Scope<'a>) -> Option<ComponentId> {
-        scope.process.filter(|id| self.processes[id.0].locals.contains_key(name))
-    }
-
-    pub(super) fn expand_define(
-        &mut self,
-        define: &'a Define,
-        owner: Option<ComponentId>,
-        arguments: Vec<Value>,
-        span: Span,
-        caller: &Scope<'a>,
-    ) -> Lowered<Value> {
-        let name = &define.name.text;
-        if arguments.len() != define.parameters.len() {
-            let error = Diagnostic::at(
-                span,
-                format!("`{name}` takes {} arguments, not {}", define.parameters.len(), arguments.len()),
-            );
-            return Err(self.report(error.place(define.name.span, "defined here").hint("give one for each parameter")));
-        }
-        if self.expanding.contains(&define.name.span) {
-            return self.fail(
-                span,
-                format!("`{name}` is defined in terms of itself"),
-                "an abbreviation cannot be recursive",
-            );
-        }
-        let deepest_argument = arguments.iter().flat_map(Value::scalars).map(Expr::depth).max().unwrap_or(0);
-        if self.depth + define.body.depth + deepest_argument > MAX_NESTING + 1 {
-            return Err(self.report(too_deep(span)));
-        }
-        let mut bindings = owner.map_or(Vec::new(), |id| self.processes[id.0].scope.bindings.clone());
-        bindings.extend(define.parameters.iter().map(|parameter| parameter.text.as_str()).zip(arguments));
-        self.used_defines.insert(define.name.span);
-        self.expanding.push(define.name.span);
-        let value =
-            self.value(&define.body, &Scope { bindings, process: owner, din: Din::Unavailable, ..caller.clone() });
-        self.expanding.pop();
-        value
     }
 
     fn din(&mut self, span: Span, scope: &Scope<'a>) -> Lowered<Value> {

@@ -1,18 +1,12 @@
-//! Properties and fairness.
+//! Properties.
 
 use std::collections::HashMap;
 
-use itertools::Itertools;
-
-use super::expr::indexed_name;
-use super::scope::{Access, Kind, Scope, Symbol, show, suffix};
-use super::value::Value;
+use super::scope::{Access, Scope};
 use super::{Lowered, Lowering};
-use crate::front::tsl::syntax::{self, ExprKind, Fault, Item, Quantifier};
-use crate::ir::{ComponentId, Expr, Fairness, FairnessKind, Fate, Formula, Logic, Property, StepSet};
+use crate::front::tsl::syntax::{self, ExprKind, Item, Quantifier};
+use crate::ir::{Expr, FairnessKind, Formula, Logic, Property};
 use crate::source::Span;
-
-const LONGEST_QUOTE: usize = 70;
 
 /// Where a part of a formula stands.
 #[derive(Clone)]
@@ -46,26 +40,6 @@ impl<'a> Lowering<'a> {
             Ok(())
         });
         self.check_unused_defines(&scope);
-    }
-
-    /// An abbreviation is checked where it is used, so one that is not would keep its mistakes.
-    fn check_unused_defines(&mut self, scope: &Scope<'a>) {
-        let local = self.processes.iter().unique_by(|process| process.locals.values().map(|(_, span)| *span).min());
-        let local =
-            local.flat_map(|process| process.locals.values().map(|(symbol, _)| (symbol, process.scope.process)));
-        let all = self.globals.values().map(|(symbol, _)| (symbol, None)).chain(local);
-        let unused = all.filter_map(|(symbol, owner)| match symbol {
-            Symbol::Define(define)
-                if define.parameters.is_empty() && !self.used_defines.contains(&define.name.span) =>
-            {
-                Some((*define, owner))
-            }
-            _ => None,
-        });
-        let scope = Scope { timeout: Some(Default::default()), ..scope.clone() };
-        for (define, owner) in unused.sorted_by_key(|(define, _)| define.name.span).collect_vec() {
-            let _ = self.expand_define(define, owner, Vec::new(), define.name.span, &scope);
-        }
     }
 
     fn define_property(
@@ -180,8 +154,11 @@ impl<'a> Lowering<'a> {
                 let named = self.each(actions, |this, action| {
                     this.steps(action, "transaction or message", &context.scope, |_| true)
                 })?;
-                let steps =
-                    self.model.command_ids().filter(|id| named.iter().any(|set| set.contains(id)) != *except).collect();
+                let steps = self
+                    .model
+                    .command_ids()
+                    .filter(|id| named.iter().any(|set| set.binary_search(id).is_ok()) != *except)
+                    .collect();
                 (if *every { Formula::AfterEvery } else { Formula::AfterSome })(steps, inner(self, body)?)
             }
             ExprKind::Fixpoint { least, name, body } => {
@@ -224,84 +201,6 @@ impl<'a> Lowering<'a> {
             _ => ("CTL", "use it in a `SPEC`"),
         };
         self.fail(span, format!("`{operator}` belongs to {name}"), hint)
-    }
-
-    /// Source text for a message, with the values of indices in place of their names.
-    pub(super) fn quote(&self, span: Span, scope: &Scope<'a>) -> String {
-        let text = self.sources.quote(Span { end: span.end.min(span.start + 2000), ..span });
-        let pieces = text.chars().chunk_by(|character| character.is_alphanumeric() || *character == '_');
-        let mut quote = String::new();
-        for word in pieces.into_iter().map(|(_, piece)| piece.collect::<String>()) {
-            match scope.bindings.iter().rfind(|(name, _)| *name == word && !quote.ends_with('.')) {
-                _ if quote.len() > LONGEST_QUOTE => return format!("{} ...", quote.trim_end()),
-                Some((_, Value::Scalar(value))) => quote.push_str(&show(value)),
-                _ => quote.push_str(&word),
-            }
-        }
-        quote
-    }
-
-    fn assume(&mut self, kind: FairnessKind, text: String, span: Span) {
-        self.model.fairness.push(Fairness { kind, text, span });
-    }
-
-    /// A name without its indices is each member of the family, on its own.
-    fn fair(&mut self, subject: &'a syntax::Expr, strong: bool, scope: &Scope<'a>) -> Lowered<()> {
-        let span = subject.span;
-        let assume = |this: &mut Self, steps: StepSet, name: &str| {
-            this.model.fairness.push(Fairness::of_steps(steps, strong, name, span))
-        };
-        let named = indexed_name(subject).and_then(|(name, indices)| match self.globals.get(name.text.as_str()) {
-            Some((Symbol::Family(kind @ (Kind::Process | Kind::Channel), family), _)) => {
-                Some((*kind, family.clone(), indices))
-            }
-            _ => None,
-        });
-        let Some((kind, family, indices)) = named else {
-            let steps = self.steps(subject, "process, transaction or channel", scope, |fate| fate.is_none())?;
-            for activity in
-                self.model.activities.clone().into_iter().filter(|own| own.steps.iter().any(|id| steps.contains(id)))
-            {
-                assume(self, activity.steps, &activity.name);
-            }
-            return Ok(());
-        };
-        let given = self.each(indices, |this, index| this.index(index, &scope.constant()))?;
-        let mut members = family
-            .members
-            .iter()
-            .filter(|(own, _)| suffix(own).starts_with(&suffix(&given)))
-            .map(|(_, member)| *member)
-            .collect_vec();
-        if members.is_empty() {
-            members.push(self.members_named(subject, kind, scope)?[0].1);
-        }
-        for member in members {
-            if kind == Kind::Process {
-                let id = ComponentId(member);
-                assume(self, self.model.steps_of(id), &self.model[id].name.clone());
-                continue;
-            }
-            let with = |fates: &[Fate]| {
-                self.commands_where(|tag| {
-                    tag.channel == Some(member) && tag.fate.is_some_and(|fate| fates.contains(&fate))
-                })
-            };
-            let (channel, name) =
-                (self.channels[member].clone(), self.model[self.channels[member].variable].name.clone());
-            let (delivered, mut responses) = (with(&[Fate::Received]), Vec::new());
-            if channel.faults.contains(&Fault::Lossy) {
-                responses.push((FairnessKind::Response(with(&[Fate::Lost]), with(&[Fate::Sent])), "lose"));
-            }
-            if channel.faults.contains(&Fault::Duplicating) {
-                responses.push((FairnessKind::Response(with(&[Fate::Duplicated]), delivered.clone()), "duplicate"));
-            }
-            assume(self, delivered, &format!("delivery on {name}"));
-            for (response, verb) in responses {
-                self.assume(response, format!("{name} does not {verb} every message for ever"), span);
-            }
-        }
-        Ok(())
     }
 }
 

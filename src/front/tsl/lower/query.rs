@@ -67,7 +67,7 @@ impl<'a> Lowering<'a> {
         scope: &Scope<'a>,
     ) -> Lowered<Expr> {
         let function = name.text.to_lowercase();
-        let Some(number) = FUNCTIONS.iter().position(|(own, _)| *own == function) else {
+        let Some((_, usage)) = FUNCTIONS.iter().find(|(own, _)| *own == function) else {
             let defines = self
                 .globals
                 .iter()
@@ -77,7 +77,7 @@ impl<'a> Lowering<'a> {
             let fallback = format!("define it, as in `DEFINE {}(a, b) := a < b ? a : b;`", name.text);
             return Err(self.report(error.suggest(&name.text, defines.chain(FUNCTIONS.map(|(own, _)| own)), fallback)));
         };
-        let is_about_channels = number < 5;
+        let is_about_channels = ["len", "empty", "full", "contains", "first"].contains(&function.as_str());
         match scope.access {
             Access::Everything => {}
             Access::Guard(_) | Access::Variables if is_about_channels => {}
@@ -151,7 +151,7 @@ impl<'a> Lowering<'a> {
             _ => self.fail(
                 span,
                 format!("`{function}` does not take {} arguments", arguments.len()),
-                format!("write `{}`", FUNCTIONS[number].1),
+                format!("write `{usage}`"),
             ),
         }
     }

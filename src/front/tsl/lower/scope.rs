@@ -12,6 +12,8 @@ use crate::front::tsl::syntax::{self, Binder, Define, Name, Reference, Selector}
 use crate::ir::{ComponentId, Expr, Scalar, VariableId};
 use crate::source::{Diagnostic, Span};
 
+const LONGEST_QUOTE: usize = 70;
+
 #[derive(Clone)]
 pub enum Symbol<'a> {
     Constant(Value),
@@ -131,6 +133,21 @@ impl<'a> Lowering<'a> {
             scope.bindings.iter().rev().find(|(own, _)| *own == name).map(|(_, value)| Symbol::Constant(value.clone()));
         let local = || scope.process.and_then(|id| self.processes[id.0].locals.get(name));
         bound.or_else(|| local().or_else(|| self.globals.get(name)).map(|(symbol, _)| symbol.clone()))
+    }
+
+    /// Source text for a message, with the values of indices in place of their names.
+    pub(super) fn quote(&self, span: Span, scope: &Scope<'a>) -> String {
+        let text = self.sources.quote(Span { end: span.end.min(span.start + 2000), ..span });
+        let pieces = text.chars().chunk_by(|character| character.is_alphanumeric() || *character == '_');
+        let mut quote = String::new();
+        for word in pieces.into_iter().map(|(_, piece)| piece.collect::<String>()) {
+            match scope.bindings.iter().rfind(|(name, _)| *name == word && !quote.ends_with('.')) {
+                _ if quote.len() > LONGEST_QUOTE => return format!("{} ...", quote.trim_end()),
+                Some((_, Value::Scalar(value))) => quote.push_str(&show(value)),
+                _ => quote.push_str(&word),
+            }
+        }
+        quote
     }
 
     pub(super) fn add_global(&mut self, name: &'a Name, symbol: Lowered<Symbol<'a>>) {

@@ -4,7 +4,7 @@ use chumsky::input::MapExtra;
 use chumsky::pratt::{Operator as _, infix, left, postfix, prefix, right};
 use chumsky::prelude::*;
 
-use super::{DECLARATIONS, Error, Extra, Rule, Tokens, between, commas, is_one_of, keyword, name, symbol};
+use super::{DECLARATIONS, Error, Extra, Rule, Tokens, between, commas, enclosed, is_one_of, keyword, name, symbol};
 use crate::front::tsl::lexer::Token;
 use crate::front::tsl::syntax::{Binder, Expr, ExprKind, Name, Quantifier, Type, TypeKind};
 use crate::ir::Operator;
@@ -122,8 +122,8 @@ fn expression<'t>(binder: Option<&Rule<'t, Binder>>, temporal: Option<Vec<Pratt<
             );
             let binders = commas(binder.clone()).then_ignore(symbol("."));
             let build = |(quantifier, binders), body: Expr| ExprKind::Quantified(quantifier, binders, body.into());
-            let enclosed = quantifier.clone().then(between("(", binders.clone().then(inner.clone()), ")"));
-            atoms.push(enclosed.map(move |(quantifier, (binders, body))| build((quantifier, binders), body)).boxed());
+            let call = quantifier.clone().then(between("(", binders.clone().then(inner.clone()), ")"));
+            atoms.push(call.map(move |(quantifier, (binders, body))| build((quantifier, binders), body)).boxed());
             operators.push(before(power::BINDER, quantifier.then(binders).labelled("an expression").boxed(), build));
             operators.push(after(symbol(".").ignore_then(name()).boxed(), |owner, field| {
                 ExprKind::Field(owner.into(), field)
@@ -132,9 +132,9 @@ fn expression<'t>(binder: Option<&Rule<'t, Binder>>, temporal: Option<Vec<Pratt<
         // Reading `AG (...)` again as a call, after an error in it, would take exponential time.
         let plain_name = if temporal.is_some() { name().and_is(temporal_word().not()).boxed() } else { name() };
         operators.extend(temporal.into_iter().flatten());
-        let arguments = between("(", commas(inner.clone()), ")");
+        let arguments = enclosed("(", inner.clone(), ")");
         atoms.extend([
-            between("[", commas(inner.clone()), "]").map(ExprKind::List).boxed(),
+            enclosed("[", inner.clone(), "]").map(ExprKind::List).boxed(),
             select! { Token::Number(value) => ExprKind::Number(value) }.boxed(),
             choice((keyword("true").to(true), keyword("false").to(false))).map(ExprKind::Bool).boxed(),
             choice((keyword("any").to(ExprKind::Any), keyword("din").to(ExprKind::Din))).boxed(),
@@ -201,7 +201,7 @@ fn common_operators<'t>(inner: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {
     };
     let conditional = symbol("?").ignore_then(inner.clone()).then_ignore(symbol(":")).boxed();
     vec![
-        after(between("[", commas(inner.clone()), "]"), |array, indices| ExprKind::Index(array.into(), indices)),
+        after(enclosed("[", inner.clone(), "]"), |array, indices| ExprKind::Index(array.into(), indices)),
         before(power::UNARY, symbol("~").or(keyword("not")).boxed(), |(), operand| ExprKind::Not(operand.into())),
         before(power::UNARY, symbol("-"), |(), operand| ExprKind::Negate(operand.into())),
         binary(power::PRODUCT, &[("*", Multiply), ("/", Divide), ("mod", Modulo)]),

@@ -100,13 +100,26 @@ fn commas<'t, T: 't>(item: impl Parser<'t, Tokens<'t>, T, Extra<'t>> + 't) -> Ru
     item.separated_by(symbol(",")).at_least(1).collect().boxed()
 }
 
-/// Any number of items. A bad one is reported and skipped, up to its `;` or the next declaration.
-fn several<'t, T: 't>(item: Rule<'t, T>) -> Rule<'t, Vec<T>> {
+/// One token, or a pair of brackets with all that is between them.
+fn token_tree<'t>() -> Rule<'t, ()> {
     let is_any_of = |symbols: &'static [&str]| select! { Token::Symbol(text) if symbols.contains(&text) => () };
     let (opening, closing) = (is_any_of(&["(", "[", "{"]), is_any_of(&[")", "]", "}"]));
     let tree = recursive(|tree| {
         choice((tree.repeated().delimited_by(opening, closing), any().and_is(closing.not()).ignored()))
     });
+    tree.boxed()
+}
+
+/// A list in brackets. An error in it is reported and leaves it empty, but does not make it fail:
+/// every enclosing operator would try it again, which takes exponential time.
+fn enclosed<'t, T: 't>(open: &'static str, item: Rule<'t, T>, close: &'static str) -> Rule<'t, Vec<T>> {
+    let skip = symbol(open).rewind().then(token_tree()).map(|_| Vec::new());
+    between(open, commas(item), close).recover_with(via_parser(skip)).boxed()
+}
+
+/// Any number of items. A bad one is reported and skipped, up to its `;` or the next declaration.
+fn several<'t, T: 't>(item: Rule<'t, T>) -> Rule<'t, Vec<T>> {
+    let tree = token_tree();
     let resumption = symbol(";").or(select! { Token::Word(word) if is_one_of(word, &DECLARATIONS) => () });
     let skip = tree.clone().then(tree.and_is(resumption.not()).repeated()).then(symbol(";").or_not());
     let item = item.map(Some).recover_with(via_parser(skip.map(|_| None)));
