@@ -34,4 +34,4 @@ pub mod source;
 pub mod space;
 
 /// The stack that a thread needs for a model which is nested as deeply as readers allow.
-pub const STACK_BYTES: usize = 32 << 20;
+pub const STACK_BYTES: usize = 16 << 20;

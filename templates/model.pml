@@ -58,7 +58,7 @@ init {
 {%- for process in processes %}
         run {{ process.name }}();
 {%- endfor %}
-done:
+init_done:
         skip
     }
 }
@@ -71,6 +71,6 @@ done:
 ltl {{ name }} { {{ formula }} }
 {%- endfor %}
 {%- when Err(reason) %}
-/* {{ claim.name }} is left out, because {{ reason }}: {{ claim.source }} */
+/* Left out, because {{ reason }}. {{ claim.source }} */
 {%- endmatch %}
 {% endfor %}

@@ -179,7 +179,7 @@ fn a_property_that_an_export_leaves_out_is_named() {
     let outcome = Desk::new().run("compile two-phase-commit.tsl --to cspm");
     assert_eq!(outcome.output.lines().filter(|line| line.starts_with("assert ")).count(), 4);
     for name in ["termination", "can_commit"] {
-        assert!(outcome.messages.contains(name) && outcome.output.contains(&format!("-- {name} is left out")));
+        assert!(outcome.messages.contains(name) && outcome.output.contains(&format!("cannot say it. {name}: ")));
     }
 }
 

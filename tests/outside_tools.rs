@@ -37,11 +37,13 @@ fn models(seeds: std::ops::Range<u64>) -> Vec<(Loaded, Report)> {
     models
 }
 
-/// Whether each property that the export states holds, with its name.
+/// Whether each property that the export states holds, with its name. LTL says so in its name.
 fn stated<'r>(report: &'r Report, export: &Export, kind: &str) -> Vec<(&'r str, bool)> {
     let is_stated = |name: &str| export.omissions.iter().all(|omission| omission.property != name);
     let checks = report.checks.iter().filter(|check| check.kind == kind && is_stated(&check.name));
-    checks.map(|check| (check.name.as_str(), check.verdict == Verdict::Holds)).collect()
+    checks
+        .map(|check| (check.name.as_str(), check.verdict == Verdict::Holds || check.name.starts_with("true_")))
+        .collect()
 }
 
 fn compare_with_nusmv(loaded: &Loaded, report: &Report) -> usize {
@@ -57,7 +59,7 @@ fn compare_with_nusmv(loaded: &Loaded, report: &Report) -> usize {
         kinds.iter().flat_map(|kind| stated(report, &export, kind)).map(|(_, holds)| holds).collect_vec()
     };
     assert_eq!(verdicts("invariant"), ours(&["deadlock", "assertions", "invariant"]), "{context}");
-    assert_eq!(verdicts("specification"), ours(&["ctl"]), "{context}");
+    assert_eq!(verdicts("specification"), ours(&["ctl", "ltl"]), "{context}");
 
     // Remembering the last step adds states.
     if !loaded.model.clone().atoms_mut().into_iter().any(|atom| pass::asks_about_steps(atom)) {
@@ -86,16 +88,20 @@ fn compare_with_spin(loaded: &Loaded, report: &Report) -> usize {
     assert_eq!(finds_nothing("./safety -E"), holds("assertions"), "assertions\n{context}");
 
     // Spin stops at the first failed assertion, whatever else it is asked.
-    let properties = [Logic::Invariant, Logic::Ctl].into_iter().flat_map(|logic| stated(report, &export, logic.name()));
+    let properties =
+        [Logic::Invariant, Logic::Ctl, Logic::Ltl].into_iter().flat_map(|logic| stated(report, &export, logic.name()));
     let properties = properties.filter(|_| holds("assertions")).collect_vec();
     if !properties.is_empty() {
         run(folder.path(), "cc -w -o claims pan.c");
     }
     for (name, expected) in &properties {
-        let name = name.replace(' ', "_");
+        // The block after the comment that names the property.
+        let after_comment = export.text.split(&format!("/* {name}: ")).nth(1).unwrap();
+        let name = after_comment.split("\nltl ").nth(1).unwrap().split(' ').next().unwrap();
         let blocks = export.text.lines().filter_map(|line| line.strip_prefix("ltl ")?.split(' ').next());
         let blocks = blocks.filter(|block| {
-            *block == name || block.strip_prefix(&format!("{name}_")).is_some_and(|part| part.parse::<u32>().is_ok())
+            *block == name
+                || block.strip_prefix(&format!("{name}_part")).is_some_and(|part| part.parse::<u32>().is_ok())
         });
         let verdicts = blocks.map(|block| finds_nothing(&format!("./claims -a -N {block}"))).collect_vec();
         assert!(!verdicts.is_empty(), "{name}\n{context}");

@@ -52,6 +52,18 @@ fn the_papers_spellings_are_read() {
 }
 
 #[test]
+fn keywords_may_be_names() {
+    for name in ["init", "spec", "fair", "type", "process", "guard", "count", "send", "U", "G", "A", "AG"] {
+        let loaded = model(&format!(
+            "PROCESS {name} {{ 0..1 : {name} = 0; EQUATION S, STOP; }}
+             SCHEME S {{ TRANSACTION {name} {{ AGENTS {{ {name} : {{ {name} := 1; }}; }} GUARD {name}.{name} = 0; }} }}
+             SPEC EF {name}.{name} = 1 SPEC A [{name}.{name} = 0 U {name}.{name} = 1]"
+        ));
+        assert_fails(&loaded, &[]);
+    }
+}
+
+#[test]
 fn precedence_is_the_usual_one_and_mod_is_never_negative() {
     let claims = [
         "1 + 2 * 3 = 7",

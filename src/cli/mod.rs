@@ -13,7 +13,7 @@ use crate::check::{self, Options, Report, Verdict};
 use crate::front::{Language, Settings};
 use crate::ir::{Logic, Model};
 use crate::source::{Diagnostic, Sources};
-use crate::{emit, report};
+use crate::{emit, report, search};
 use arguments::{Arguments, Command, Input};
 use console::Console;
 
@@ -37,6 +37,7 @@ impl From<Diagnostic> for Errors {
 /// Runs the program with the arguments of the process.
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    search::spare_address_space();
     let job = std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(|| run(arguments.command));
     let status = match job.map(|job| job.join()) {
         Ok(Ok(status)) => status,

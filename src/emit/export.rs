@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::names::Names;
+use super::names::{Names, comment};
 use crate::ir::pass::{self, Keep};
 use crate::ir::{Bounds, Expr, Logic, Model, Property, Scalar, Stmt, StmtKind, Type};
 use crate::source::{Diagnostic, Span};
@@ -29,8 +29,7 @@ pub struct Omission {
 
 /// A property as it stands in an export.
 pub struct Claim<T = String> {
-    pub name: String,
-    /// The user's text, fit for a comment.
+    /// The user's name and text, fit for a comment.
     pub source: String,
     /// The target's text, or why there is none.
     pub statement: Result<T, String>,
@@ -82,7 +81,7 @@ impl Portable {
                     span: property.span,
                 });
             }
-            Claim { name, source: super::names::comment(&property.text), statement }
+            Claim { source: comment(&format!("{}: {}", property.name, property.text)), statement }
         });
         (claims.collect(), omissions)
     }

@@ -31,6 +31,7 @@ const NOTATION: Notation = Notation { not: "!", and: "&", or: "|", eventually: "
 #[template(path = "model.smv", escape = "none")]
 struct File {
     title: String,
+    constants: String,
     modules: Vec<Module>,
     commands: Vec<Command>,
     definitions: Vec<(String, String)>,
@@ -105,6 +106,7 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
     let main = Within(&writer, None);
     let file = File {
         title: comment(&model.name),
+        constants: writer.members.in_order.join(", "),
         modules,
         commands: (0..model.commands.len()).map(|index| writer.command(index)).collect(),
         definitions: writer.definitions(),
@@ -125,6 +127,15 @@ impl Writer<'_> {
         for &id in &part.variables {
             let variable = &self.model[id];
             let own = names.local(part.local_name(&variable.name), &mut scope);
+            // NuSMV's LTL checker aborts on an array whose elements have only one value.
+            if variable.element().bounds().count() == 1 && !variable.indices().is_empty() {
+                for cell in self.equations.cells_of(id) {
+                    let element = names.local(part.local_name(&self.equations.scalars[cell].name), &mut scope);
+                    variables.push((element.clone(), self.ty(variable.element())));
+                    self.homes.insert(cell, (Some(index), element));
+                }
+                continue;
+            }
             for cell in self.equations.cells_of(id) {
                 let indices = self.equations.position(cell).iter().map(|at| format!("[{at}]"));
                 self.homes.insert(cell, (Some(index), format!("{own}{}", indices.format(""))));

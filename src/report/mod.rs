@@ -67,10 +67,11 @@ pub fn size(report: &Report) -> String {
 
 fn figures(figures: &Figures) -> String {
     let Figures { states, transitions, depth, seconds, .. } = figures;
+    let count = |number: u64, noun| format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" });
     let counts = format!(
-        "{} states, {} transitions, depth {}, {seconds:.2} s",
-        grouped(*states),
-        grouped(*transitions),
+        "{}, {}, depth {}, {seconds:.2} s",
+        count(*states, "state"),
+        count(*transitions, "transition"),
         grouped(*depth)
     );
     match (&figures.stopped, figures.complete) {

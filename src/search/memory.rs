@@ -21,6 +21,13 @@ pub fn available_memory() -> u64 {
     available / 5 * 4
 }
 
+/// Under `ulimit -v`, leaves the address space to the search. Call it before starting any thread.
+pub fn spare_address_space() {
+    if address_space().is_some() {
+        super::pages::share_one_heap();
+    }
+}
+
 #[cfg(unix)]
 fn address_space() -> Option<u64> {
     rustix::process::getrlimit(rustix::process::Resource::As).current

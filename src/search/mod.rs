@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use breadth_first::{Search, Sighting};
 pub use graph::{Edge, Graph, Node};
-pub use memory::available_memory;
+pub use memory::{available_memory, spare_address_space};
 pub use path::PackedPath;
 
 /// What a search may use.

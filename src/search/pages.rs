@@ -1,4 +1,4 @@
-//! Large zeroed arrays straight from the operating system, and prefetching.
+//! What the search needs of the system's memory: large zeroed arrays, and prefetching.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
@@ -52,6 +52,27 @@ impl<T: Zeroed> Deref for Pages<T> {
         // It began as zeros, which `Zeroed` makes a valid `T`, and only atomics have changed it.
         unsafe { std::slice::from_raw_parts(self.map.as_mut_ptr().cast(), self.length) }
     }
+}
+
+/// glibc reserves 64 MiB of address space for each thread that allocates. This stops it.
+pub fn share_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and only sets a limit of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
+/// Starts to take the cache line at an address away from other cores, to write to it.
+#[inline(always)]
+pub fn prefetch_to_write<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch of any address has no visible effect. Processors without this one ignore it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch(address);
 }
 
 /// Starts to load the cache line at an address.

@@ -168,7 +168,7 @@ impl Set {
         let count = self.recall::<WORDS>(keys, handle);
         let (probes, table) = (&mut handle.probes[..count], self.table.buckets());
         for probe in probes.iter_mut() {
-            probe.guess = table.guess(probe.hash);
+            probe.guess = table.guess(probe.hash, std::ptr::from_ref(probe).cast());
             let number = probe.guess.saturating_sub(1) as usize;
             if let Some(chunk) = self.chunks.get(number / KEYS_PER_CHUNK) {
                 prefetch(chunk.as_ptr().wrapping_add(number % KEYS_PER_CHUNK * self.width::<WORDS>()));

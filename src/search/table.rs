@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use wide::u8x16;
 
-use super::pages::{Pages, prefetch};
+use super::pages::{Pages, prefetch, prefetch_to_write};
 
 const LANES: usize = 12;
 /// Entries per bucket in a full table. More would make buckets overflow too often.
@@ -118,14 +118,16 @@ impl Buckets<'_> {
     }
 
     /// The entry that is most likely the key with this hash: its number plus one, or 0 for none.
-    /// It does not branch, since the answer cannot be predicted.
+    /// It does not branch, since the answer cannot be predicted, so it needs a cache line of the
+    /// thread's own to prefetch when there is nothing better.
     #[inline(always)]
-    pub fn guess(self, hash: u64) -> u32 {
+    pub fn guess(self, hash: u64, idle_line: *const u8) -> u32 {
         let bucket = &self.0[self.home(hash)];
         let tags = bucket.tags();
         let lane = lane(tags.matching(tag(hash)));
-        // A search that finds nothing in a full bucket goes on to the next.
-        prefetch(std::ptr::from_ref(bucket).wrapping_add(usize::from((lane == LANES) & tags.is_full())));
+        // A key that is not here will be entered here, or in the next bucket if this one is full.
+        let destination = std::ptr::from_ref(bucket).wrapping_add(usize::from(tags.is_full()));
+        prefetch_to_write(select_unpredictable(lane == LANES, destination.cast(), idle_line));
         select_unpredictable(lane < LANES, bucket.entries[lane.min(LANES - 1)].load(Acquire), 0)
     }
 

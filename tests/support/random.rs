@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use itertools::Itertools;
 
-use super::{Loaded, interpreted, load_with};
+use super::{Loaded, interpreted, try_load};
 use forsooth::check::Resources;
 use forsooth::front::Settings;
 
@@ -31,7 +31,12 @@ pub fn model(seed: u64, style: Style) -> Loaded {
     loop {
         let text = format!("// seed {seed}\n{}", generator.specification());
         let queue_capacity = generator.chance(15).then_some(1);
-        let loaded = load_with(&text, &Settings { queue_capacity, ..Settings::default() });
+        let loaded = match try_load(&text, &Settings { queue_capacity, ..Settings::default() }) {
+            Ok(loaded) => loaded,
+            // An index that was meant to be a run-time error may turn out to be a constant.
+            Err(errors) if errors.starts_with("error: there is no channel") => continue,
+            Err(errors) => panic!("{errors}\n{text}"),
+        };
         let bounded = Resources { max_states: Some(MOST_STATES), ..interpreted().resources };
         if loaded.size_with(&bounded).is_ok_and(|own| own.figures.complete && own.figures.states >= FEWEST_STATES) {
             return loaded;

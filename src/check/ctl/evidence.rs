@@ -1,6 +1,7 @@
 //! The path or lasso behind a CTL verdict.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::ControlFlow;
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
@@ -9,6 +10,7 @@ use super::{Checker, Label, Reason};
 use crate::check::outcome::Run;
 use crate::check::replay::{Diverged, Replay};
 use crate::ir::Formula;
+use crate::ir::interpret::Ending;
 use crate::search::{Edge, Node, Search, Stop};
 
 /// Of the disjuncts that could explain a state, so many are tried for the shortest.
@@ -63,6 +65,15 @@ impl Evidence {
             if let Some((command, target)) = self.edges.get(index).and_then(|edge| Some((edge.command()?, edge.target)))
             {
                 replayed.advance(command, &search.state(target))?;
+            }
+        }
+        if replayed.run.loop_from == Some(replayed.run.trace.len()) {
+            let error = replay.interpreter.steps(&replayed.state, |path| match path.ending {
+                Ending::Error(fault, span) => ControlFlow::Break((fault, span)),
+                _ => ControlFlow::Continue(()),
+            });
+            if let ControlFlow::Break((fault, span)) = error {
+                replayed.remark(format!("a run-time error cuts the run short: {fault}"), Some(span));
             }
         }
         let drifting = loop_state.map_or(Vec::new(), |before| replay.changes(&before, &replayed.state));

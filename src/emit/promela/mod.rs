@@ -75,9 +75,10 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
     let declared = declared_values(model).filter(|_| translator.observed.is_empty());
     translator.has_init = declared.is_none();
     let (claims, omissions) = portable.claims(&mut names, |property, name, names| {
-        let mut name = Some(name.to_owned());
-        let block = |formula| (name.take().unwrap_or_else(|| names.fresh(&property.name)), formula);
-        Ok(translator.state(property)?.into_iter().map(block).collect())
+        let named = |(formula, part)| {
+            (if part == 1 { name.into() } else { names.fresh(&format!("{name}_part{part}")) }, formula)
+        };
+        Ok(translator.state(property)?.into_iter().zip(1..).map(named).collect())
     });
     let observed = translator.observed;
     let mut processes = model

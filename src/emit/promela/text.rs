@@ -106,7 +106,7 @@ impl<'w> Writer<'w> {
                 return lines;
             }
             StmtKind::Assume(condition) => {
-                format!("if :: {} :: else -> rejected = true; goto done fi;", self.expr(condition))
+                format!("if :: {} :: else -> rejected = true; goto init_done fi;", self.expr(condition))
             }
             StmtKind::Assert(condition) | StmtKind::Require(condition) => format!("assert({});", self.expr(condition)),
             StmtKind::Push { queue, values, sorted } => {

@@ -10,6 +10,9 @@ use crate::ir::Model;
 use crate::source::{Diagnostic, FileId, Sources};
 use syntax::Item;
 
+/// One run reports no more than this.
+const MOST_ERRORS: usize = 50;
+
 pub fn read(sources: &Sources, file: FileId, settings: &Settings) -> Result<Model, Vec<Diagnostic>> {
     let mut specification = parser::specification(sources, file)?;
     for file in &settings.properties {

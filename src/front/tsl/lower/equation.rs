@@ -91,7 +91,17 @@ impl<'a> Lowering<'a> {
 
     /// Indices that are left out stand for all their values.
     fn schemes_named(&mut self, reference: &'a Reference, scope: &Scope<'a>) -> Lowered<Vec<usize>> {
-        let family = self.family(&reference.name, Kind::Scheme)?;
+        let name = &reference.name;
+        let holder = || {
+            self.schemes.iter().find(|scheme| scheme.syntax.transactions.iter().any(|own| own.name.text == name.text))
+        };
+        if !self.globals.contains_key(name.text.as_str())
+            && let Some(holder) = holder()
+        {
+            let hint = format!("an equation names schemes, and this one's is `{}`", holder.syntax.name.text);
+            return self.fail(name.span, format!("`{}` is a transaction, not a scheme", name.text), hint);
+        }
+        let family = self.family(name, Kind::Scheme)?;
         let mut schemes = Vec::new();
         for instance in self.expand(reference, scope)? {
             self.charge(if instance.indices.len() < family.arity { family.members.len() } else { 1 }, reference.span)?;

@@ -204,6 +204,10 @@ impl<'a> Lowering<'a> {
         span: Span,
         scope: &Scope<'a>,
     ) -> Lowered<Expr> {
+        let is_ordering = |own: Operator| own.compares() && !matches!(own, Operator::Equal | Operator::NotEqual);
+        if is_ordering(operator) && matches!(left.kind, ExprKind::Binary(inner, ..) if inner.compares()) {
+            return self.fail(span, "comparisons do not chain", "join them with `and`, as in `0 <= x and x < 3`");
+        }
         if matches!(operator, Operator::Equal | Operator::NotEqual) {
             let sides = (self.value(left, scope), self.value(right, scope));
             let equal = self.equal(&sides.0?, &sides.1?, (left.span, right.span))?;

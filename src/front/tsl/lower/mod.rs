@@ -23,6 +23,7 @@ mod value;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::MOST_ERRORS;
 use super::syntax::{Item, Specification};
 use crate::front::Settings;
 use crate::ir::{ComponentId, Model, Scalar, VariableId};
@@ -30,7 +31,6 @@ use crate::source::{Diagnostic, Sources, Span};
 
 /// How many expressions, statements and events the unrolled model may have.
 const MAX_PARTS: usize = 2_000_000;
-const MOST_ERRORS: usize = 50;
 
 /// An error has been recorded, and what depends on the faulty part is skipped in silence.
 #[derive(Clone, Copy)]

@@ -197,7 +197,9 @@ impl<'a> Lowering<'a> {
                 ("LTL", "in CTL a path quantifier comes first, as in `AG p` or `E [p U q]`; or use `LTLSPEC`")
             }
             (Logic::Ltl, _) => ("LTL", "use it in an `LTLSPEC`"),
-            (Logic::Mu, _) => ("the mu-calculus", "use it in a `MUSPEC`"),
+            (Logic::Mu, _) => {
+                ("the mu-calculus", "use it in a `MUSPEC`; in LTL, Spin's `[]` is `G` and its `<>` is `F`")
+            }
             _ => ("CTL", "use it in a `SPEC`"),
         };
         self.fail(span, format!("`{operator}` belongs to {name}"), hint)

@@ -13,7 +13,7 @@ use crate::ir::{Activity, Block, Command, CommandId, ComponentId, Expr, Location
 use crate::source::{Diagnostic, Span};
 
 pub struct Scheme<'a> {
-    syntax: &'a syntax::Scheme,
+    pub syntax: &'a syntax::Scheme,
     pub name: String,
     scope: Scope<'a>,
     /// In ascending order.

@@ -237,7 +237,7 @@ fn temporal_word<'t>() -> Rule<'t, &'t str> {
     };
     let word =
         select! { Token::Word(word) if is_one_of(word, &CTL_OPERATORS) || ["G", "F", "X"].contains(&word) => word };
-    word.then_ignore(operand.rewind()).boxed()
+    word.then_ignore(operand.or(name().ignore_then(symbol(".").or(symbol("[")))).rewind()).boxed()
 }
 
 fn temporal_operators<'t>(constant: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {

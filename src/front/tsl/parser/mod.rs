@@ -2,11 +2,13 @@
 
 mod chart;
 mod expr;
+mod habits;
 mod item;
 
 use chumsky::input::MappedInput;
 use chumsky::prelude::*;
 
+use super::MOST_ERRORS;
 use super::lexer::{self, Token};
 use super::syntax::{Item, Name, Property, Specification};
 use crate::ir::Logic;
@@ -67,7 +69,11 @@ fn parse<T>(
     let tokens = lexer::tokens(text, file)?;
     let end = tokens.last().map_or(0, |(_, span)| span.end as usize);
     let parsed = rule(&Expressions::new()).parse(tokens[..].split_token_span(Span::new(file, end..end)));
-    parsed.into_result().map_err(|errors| errors.iter().map(parsing::explain).collect())
+    let explain = |error: &Error| match habits::hint(&tokens, *error.span()).filter(|_| error.found().is_some()) {
+        Some(hint) => parsing::explain(error).hint(hint),
+        None => parsing::explain(error),
+    };
+    parsed.into_result().map_err(|errors| errors.iter().take(MOST_ERRORS).map(explain).collect())
 }
 
 fn is_one_of(word: &str, words: &[&str]) -> bool {
