@@ -2,7 +2,7 @@
 //!
 //! Both visit the same states, with no reductions, and neither's compiler is timed. Spin checks our
 //! Promela export, with a table and a stack of the right size; its count must be ours plus at most
-//! the one state before `init`. Each time of ours is the best of three.
+//! the one state before `init`. Each time of ours is the best of five.
 
 use std::path::Path;
 use std::process::Command;
@@ -73,7 +73,7 @@ fn main() {
             )
         };
         run(folder, &format!("{} --max-states 1 || true", check(1)));
-        let (one, two) = (best_of(3, folder, &check(1)), best_of(3, folder, &check(2)));
+        let (one, two) = (best_of(5, folder, &check(1)), best_of(5, folder, &check(2)));
         let (states, spin) = (states(&one), spin(folder, &model, states(&one)));
         println!(
             "| {example}, `{constants}` | {} | {:.1} s | {:.2} s | {:.1} times | {:.1} | {:.2} s | {:.2} times |",
@@ -88,7 +88,7 @@ fn main() {
     }
     println!("\n| Model | States | From start to every verdict |\n|---|--:|--:|");
     for (example, constants) in SMALL {
-        let small = best_of(3, folder, &format!("'{FORSOOTH}' check {} --json", model(example, constants)));
+        let small = best_of(5, folder, &format!("'{FORSOOTH}' check {} --json", model(example, constants)));
         println!(
             "| {example}, `{constants}` | {} | {:.0} ms |",
             forsooth::report::grouped(states(&small)),

@@ -73,7 +73,8 @@ fn compare(loaded: &Loaded, engines: &[Engine]) -> Vec<(Logic, bool)> {
             let context = format!("{engine:?}, {threads} threads, exact: {exact}\n{}", loaded.text);
             let report = loaded.try_check(&Options { resources: resources(*engine, threads), exact, ..interpreted() });
             let Some(expected) = &expected else {
-                let complaint = report.map_or_else(|error| Some(error.message), |report| report.figures.stopped);
+                let first_reason = |report: Report| report.checks.into_iter().find_map(|check| check.reason);
+                let complaint = report.map_or_else(|error| Some(error.message), first_reason);
                 assert_eq!(complaint.as_deref(), Some("the model has no fair run"), "{context}");
                 return None;
             };

@@ -79,6 +79,9 @@ impl<'w> Writer<'w> {
             if matches!(&stmt.kind, StmtKind::Choose(place) if counts_up(self.model[place.variable].element())) {
                 locals.push(("int", "chosen"));
             }
+            if matches!(&stmt.kind, StmtKind::Assign(place, _) | StmtKind::Choose(place) if indexes_itself(place)) {
+                locals.push(("int", "element"));
+            }
             if let StmtKind::Take { queue, position: 1.., .. } = &stmt.kind {
                 let types = self.model[*queue].queue().fields.iter().map(|field| self.ty(field));
                 locals.extend(types.zip(self.carriers[queue].iter().map(String::as_str)).chain([("byte", "turns")]));
@@ -96,8 +99,8 @@ impl<'w> Writer<'w> {
 
     fn stmt(&self, stmt: &StmtKind) -> Vec<String> {
         vec![match stmt {
-            StmtKind::Assign(place, value) => format!("{} = {};", self.place(place), self.expr(value)),
-            StmtKind::Choose(place) => self.choose(place),
+            StmtKind::Assign(place, value) => self.store(place, |target| format!("{target} = {};", self.expr(value))),
+            StmtKind::Choose(place) => self.store(place, |target| self.choose(target, place)),
             StmtKind::If(condition, then, otherwise) => {
                 let mut lines = vec!["if".into(), format!(":: {} ->", self.expr(condition))];
                 lines.extend(indent(self.block(then)));
@@ -118,8 +121,17 @@ impl<'w> Writer<'w> {
         }]
     }
 
-    fn choose(&self, place: &Place) -> String {
-        let (target, ty) = (self.place(place), self.model[place.variable].element());
+    /// Spin refuses to assign to `a[a[0]]`, so such an index is computed first.
+    fn store(&self, place: &Place, statement: impl Fn(&str) -> String) -> String {
+        if !indexes_itself(place) {
+            return statement(&self.place(place));
+        }
+        let target = format!("{}[element]", self.variables[place.variable.0]);
+        format!("element = {}; {}", self.expr(&self.model.offset(place)), statement(&target))
+    }
+
+    fn choose(&self, target: &str, place: &Place) -> String {
+        let ty = self.model[place.variable].element();
         match ty {
             Scalar::Range(Bounds { low, high }) if counts_up(ty) => {
                 format!("chosen = {low}; do :: chosen < {high} -> chosen++ :: break od; {target} = chosen;")
@@ -145,6 +157,10 @@ impl<'w> Writer<'w> {
         let rotate = |turns: String| format!("turns = {turns}; do :: turns > 0 -> {turn} :: else -> break od;");
         vec![rotate(position.to_string()), receive, rotate(format!("len({channel}) - {position}"))]
     }
+}
+
+fn indexes_itself(place: &Place) -> bool {
+    place.indices.iter().any(|index| index.reads().contains(&place.variable))
 }
 
 fn counts_up(ty: &Scalar) -> bool {
