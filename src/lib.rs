@@ -5,7 +5,7 @@
 //!
 //! ```
 //! use forsooth::check::{Options, Verdict, check};
-//! use forsooth::front::{Language, Settings};
+//! use forsooth::front::{Languages, Settings};
 //! use forsooth::search::Progress;
 //! use forsooth::source::Sources;
 //!
@@ -15,18 +15,20 @@
 //!     SCHEME Count { TRANSACTION up { AGENTS { p : { n := (n + 1) mod 4; }; } } }
 //!     SPEC AG AF p.n = 0
 //! }");
-//! let tsl = Language::named("tsl").unwrap();
-//! let model = tsl.read(&sources, file, &Settings::default()).unwrap();
+//! let tsl = Languages::shipped().named("tsl").unwrap();
+//! let model = tsl.read(&mut sources, file, &Settings::default()).unwrap();
 //! let report = check(&model, &sources, &Options::default(), &Progress::default()).unwrap();
 //! assert_eq!(report.verdict(), Verdict::Holds);
 //! assert_eq!(report.figures.states, 8);
 //! ```
 
+pub mod algebra;
 pub mod check;
 pub mod cli;
 pub mod emit;
 pub mod front;
 pub mod ir;
+pub mod lts;
 pub mod native;
 pub mod report;
 pub mod search;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    forsooth::cli::main()
+    forsooth::cli::main(forsooth::front::Languages::shipped())
 }

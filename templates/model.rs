@@ -13,6 +13,9 @@ type State = [u32; STATE];
 {% for (array, table) in positions %}
 static POSITIONS_{{ array }}: [u32; {{ table.len() }}] = {{ "{:?}"|format(table) }};
 {%- endfor %}
+{%- for table in moves %}
+static MOVES_{{ loop.index0 }}: [u32; {{ table.len() }}] = {{ "{:?}"|format(table) }};
+{%- endfor %}
 
 #[repr(C)]
 pub struct Sink {

@@ -13,8 +13,10 @@ use std::time::Instant;
 
 pub use outcome::{Assignment, Check, Figures, NeverRan, Remark, Report, Run, Step, Transfer, Verdict};
 
+use crate::ir::lazy::Failure;
 use crate::ir::pass::Keep;
 use crate::ir::{Fairness, Model, Program, Role};
+use crate::lts::Lts;
 use crate::native::{self, Engine};
 use crate::search::{self, Limits, Progress, Search, Stop};
 use crate::source::{Diagnostic, Sources};
@@ -74,13 +76,14 @@ pub fn check(
 ) -> Result<Report, Diagnostic> {
     let mut model = model.clone();
     if options.fair {
+        model.lazy.iter().try_for_each(|lazy| Err(lazy.refusal("be fair to each process")))?;
         let weak = |id| Fairness::of_steps(model.steps_of(id), false, &model[id].name, model[model[id].control].span);
         model.fairness.extend(model.component_ids().map(weak).collect::<Vec<_>>());
     }
     let mut questions = Question::select(&model, sources, &options.only)?;
     let context = Context::new(sources, &options.resources, listener);
     let mut report = context.report(&model);
-    context.in_pool(|| session::answer(&model, &mut questions, options, &context, &mut report))?;
+    context.in_pool(&model, || session::answer(&model, &mut questions, options, &context, &mut report))?;
     report.checks = questions.into_iter().filter_map(Question::into_check).collect();
     report.figures.seconds = context.started.elapsed().as_secs_f64();
     Ok(report)
@@ -95,16 +98,24 @@ pub fn size(
 ) -> Result<Report, Diagnostic> {
     let context = Context::new(sources, resources, listener);
     let mut report = context.report(model);
-    report.figures = context.in_pool(|| {
-        let program = Program::new(model.clone(), Keep::DistinctStates, true);
-        context.search(model, &program, |search| {
-            while !search.is_complete() {
-                search.advance(&[], &mut Vec::new())?;
-            }
-            Ok(())
-        })
-    })?;
+    report.figures = context.search_whole(model, |_, _| Ok(()))?;
     Ok(report)
+}
+
+/// The whole transition system, unless the search is cut short. The report then says why.
+pub fn transition_system(
+    model: &Model,
+    sources: &Sources,
+    resources: &Resources,
+    listener: &dyn Listener,
+) -> Result<(Option<Lts>, Report), Diagnostic> {
+    let context = Context::new(sources, resources, listener);
+    let (mut report, mut lts) = (context.report(model), None);
+    report.figures = context.search_whole(model, |search, program| {
+        lts = Some(Lts::of_search(search, program)?);
+        Ok(())
+    })?;
+    Ok((lts, report))
 }
 
 /// What every search of one run shares.
@@ -142,14 +153,36 @@ impl<'c> Context<'c> {
         Report { model: model.name.clone(), figures, checks, inputs: inputs.collect(), sliced, never_ran }
     }
 
-    fn in_pool<T: Send>(&self, job: impl FnOnce() -> Result<T, Diagnostic> + Send) -> Result<T, Diagnostic> {
-        let threads =
-            self.resources.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+    fn in_pool<T: Send>(
+        &self,
+        model: &Model,
+        job: impl FnOnce() -> Result<T, Diagnostic> + Send,
+    ) -> Result<T, Diagnostic> {
+        let wanted = self.resources.threads.or_else(|| std::thread::available_parallelism().ok());
+        // A lazy component numbers its locations as it meets them, and traces follow those numbers.
+        let threads = wanted.filter(|_| model.lazy.is_none()).map_or(1, NonZeroUsize::get);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(crate::STACK_BYTES).build();
         pool.map_err(|error| {
             Diagnostic::new(format!("cannot start {threads} threads: {error}")).hint("ask for fewer with `--threads`")
         })?
         .install(job)
+    }
+
+    /// Visits every state, with labelled steps, and then runs `job`.
+    fn search_whole(
+        &self,
+        model: &Model,
+        job: impl FnOnce(&Search, &Program) -> Result<(), Halt> + Send,
+    ) -> Result<Figures, Diagnostic> {
+        self.in_pool(model, || {
+            let program = Program::new(model.clone(), Keep::DistinctStates, true);
+            self.search(model, &program, |search| {
+                while !search.is_complete() {
+                    search.advance(&[], &mut Vec::new())?;
+                }
+                job(search, &program)
+            })
+        })
     }
 
     /// Finds the initial states of a model's program, and lets `explore` go on from there.
@@ -165,6 +198,8 @@ impl<'c> Context<'c> {
         native::with_space(program, self.resources.engine, &|| progress.is_interrupted(), &unavailable, |space| {
             let memory = self.resources.memory.unwrap_or_else(search::available_memory);
             let limits = Limits { memory, states: self.resources.max_states.unwrap_or(u64::MAX) };
+            // The store of states needs far less than their terms do.
+            model.lazy.iter().for_each(|lazy| lazy.system.begin(memory - memory / 8));
             let mut figures = Figures::default();
             let result = Search::new(space, model.commands.len(), limits, progress).map_err(Halt::from).and_then(
                 |mut search| {
@@ -178,6 +213,13 @@ impl<'c> Context<'c> {
                     result
                 },
             );
+            if let Some(Failure::Error(error)) = model.lazy.as_ref().and_then(|lazy| lazy.system.failure()) {
+                return Err(error);
+            }
+            let growth = || {
+                let growth = model.lazy.as_ref().and_then(|lazy| lazy.system.growth());
+                growth.map_or(String::new(), |(text, span)| format!("; {text} ({})", self.sources.position(span)))
+            };
             figures.stopped = match result {
                 Ok(()) => None,
                 Err(Halt::BadModel(error)) => return Err(error),
@@ -185,11 +227,13 @@ impl<'c> Context<'c> {
                 Err(Halt::AfterFailure) => Some("another check failed; `--keep-going` decides them all".into()),
                 Err(Halt::Stopped(Stop::Interrupted)) => Some("interrupted".into()),
                 Err(Halt::Stopped(Stop::MaxStates)) => {
-                    Some(format!("there are more than {} states (`--max-states`)", limits.states))
+                    Some(format!("there are more than {} states (`--max-states`){}", limits.states, growth()))
                 }
-                Err(Halt::Stopped(Stop::Memory)) => {
-                    Some(format!("out of memory, with a budget of {} (`--memory`)", bytesize::ByteSize(memory)))
-                }
+                Err(Halt::Stopped(Stop::Memory)) => Some(format!(
+                    "out of memory, with a budget of {} (`--memory`){}",
+                    bytesize::ByteSize(memory),
+                    growth()
+                )),
             };
             Ok(Figures { engine: space.engine(), seconds: self.started.elapsed().as_secs_f64(), ..figures })
         })

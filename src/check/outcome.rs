@@ -79,6 +79,8 @@ pub struct Run {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Step {
     pub description: String,
+    /// `None` if the step is internal.
+    pub label: Option<String>,
     /// The name of what its movers start together.
     pub heading: Option<String>,
     pub movers: Vec<String>,

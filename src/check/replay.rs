@@ -73,6 +73,9 @@ impl<'r> Replay<'r> {
 
     pub fn value_of(&self, id: VariableId, state: &[i64]) -> String {
         match &self.model[id].ty {
+            _ if let Some(lazy) = self.model.lazy.as_ref().filter(|lazy| self.model[lazy.component].control == id) => {
+                lazy.system.describe(self.interpreter.location(lazy.component, state))
+            }
             Type::Data { indices, element } => nested(indices, element, &state[self.interpreter.cells().range(id)]),
             Type::Queue(queue) => {
                 let message = |values: Vec<i64>| {
@@ -91,8 +94,7 @@ impl<'r> Replay<'r> {
             let (cells, name) = (self.interpreter.cells().range(id), || self.model.full_name(id));
             match &self.model[id].ty {
                 _ if before[cells.clone()] == after[cells.clone()] => {}
-                Type::Queue(_) => changes.push(Assignment { variable: name(), value: self.value_of(id, after) }),
-                Type::Data { indices, element } => {
+                Type::Data { indices, element } if !indices.is_empty() => {
                     for (position, cell) in
                         Type::positions(indices).zip(cells).filter(|(_, cell)| before[*cell] != after[*cell])
                     {
@@ -100,6 +102,7 @@ impl<'r> Replay<'r> {
                         changes.push(Assignment { variable: name() + &suffix, value: element.show(after[cell]) });
                     }
                 }
+                _ => changes.push(Assignment { variable: name(), value: self.value_of(id, after) }),
             }
         }
         changes
@@ -145,7 +148,8 @@ impl Replayed<'_> {
                     .collect(),
             });
             self.run.trace.push(Step {
-                description: command.description.clone(),
+                description: path.lazy_label.and(path.label(model)).unwrap_or_else(|| command.description.clone()),
+                label: path.label(model),
                 heading: command.heading.clone(),
                 movers: command.moves.iter().map(|step| model[step.component].name.clone()).collect(),
                 messages: messages.collect(),

@@ -49,12 +49,12 @@ impl Alarm {
 fn explain_deadlock(replay: &Replay, replayed: &mut Replayed) -> Result<(), Diverged> {
     let (model, interpreter, state) = (replay.model, &replay.interpreter, replayed.state.clone());
     let is_stuck = interpreter.steps(&state, |_| ControlFlow::<()>::Continue(())) == ControlFlow::Continue(false);
-    if !is_stuck || interpreter.holds(&model.proper_end(), &state) != Ok(false) {
+    if !is_stuck || interpreter.holds(&model.proper_end, &state) != Ok(false) {
         return Err(Diverged);
     }
     replayed.remark("no step is possible".into(), None);
-    for component in &model.components {
-        let location = &component.locations[state[interpreter.cells().first(component.control)] as usize];
+    for (id, component) in model.component_ids().zip(&model.components) {
+        let Some(location) = component.locations.get(interpreter.location(id, &state) as usize) else { continue };
         let may_stop = if location.proper_end { ", which is a proper end" } else { "" };
         replayed.remark(format!("{} is {}{may_stop}", component.name, location.description), Some(location.span));
     }

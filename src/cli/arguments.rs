@@ -8,20 +8,29 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::check::Resources;
 use crate::emit::Target;
-use crate::front::LANGUAGES;
+use crate::lts::Format;
 use crate::native::Engine;
 
 const MOST_THREADS: i64 = 1024;
 
-const TARGETS: [(&str, Target); 5] = [
-    ("smv", Target::Smv),
-    ("promela", Target::Promela),
-    ("cspm", Target::Cspm),
-    ("rust", Target::Rust),
-    ("ir", Target::Ir),
+const TARGETS: [(&str, Output); 7] = [
+    ("smv", Output::Model(Target::Smv)),
+    ("promela", Output::Model(Target::Promela)),
+    ("cspm", Output::Model(Target::Cspm)),
+    ("rust", Output::Model(Target::Rust)),
+    ("ir", Output::Model(Target::Ir)),
+    ("aut", Output::Graph(Format::Aut)),
+    ("dot", Output::Graph(Format::Dot)),
 ];
-const ENGINES: [(&str, Engine); 3] =
-    [("auto", Engine::Auto), ("interpret", Engine::Interpret), ("native", Engine::Native)];
+const ENGINES: [(&str, Engine); 4] =
+    [("auto", Engine::Auto), ("interpret", Engine::Interpret), ("native", Engine::Native), ("terms", Engine::Terms)];
+
+/// What `compile` writes.
+#[derive(Clone, Copy)]
+pub enum Output {
+    Model(Target),
+    Graph(Format),
+}
 
 /// A compiler and model checker for concurrent systems.
 #[derive(Parser)]
@@ -42,15 +51,26 @@ pub enum Command {
     Size(Size),
     /// Translate a model to another language
     Compile(Compile),
+    /// Write a Rust front end for the process algebra of a rule file
+    Generate(Generate),
 }
 
 #[derive(Args)]
 pub struct Input {
-    /// The model's file
+    /// The model's file, or FILE:NAME to pick a process in it
     pub model: PathBuf,
-    /// The model's language [default: by the file's extension]
-    #[arg(long, value_name = "LANGUAGE", ignore_case = true, value_parser = PossibleValuesParser::new(LANGUAGES.iter().map(|own| own.name)))]
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Reading {
+    /// The model's language, such as tsl, ccs or lotos [default: by the file's extension]
+    #[arg(long, value_name = "LANGUAGE")]
     pub from: Option<String>,
+    /// Read the model in the process algebra that this rule file defines
+    #[arg(long, value_name = "RULES.sos", conflicts_with = "from")]
+    pub algebra: Option<PathBuf>,
     /// Give a constant another value
     #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = assignment)]
     pub set: Vec<(String, String)>,
@@ -67,7 +87,7 @@ pub struct Input {
 pub struct Search {
     /// What generates steps; `auto` starts on the interpreter, and goes native if the search lasts
     #[arg(long, default_value = "auto", value_parser = one_of(&ENGINES))]
-    engine: Engine,
+    pub engine: Engine,
     /// How many threads to search with [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS))]
     threads: Option<u16>,
@@ -128,10 +148,22 @@ pub struct Compile {
     pub input: Input,
     /// The language to write
     #[arg(long, value_name = "LANGUAGE", value_parser = one_of(&TARGETS))]
-    pub to: Target,
+    pub to: Output,
     /// Write to this file [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Generate {
+    /// The rule file
+    #[arg(value_name = "RULES.sos")]
+    pub rules: PathBuf,
+    /// The folder for the new Cargo project; it must not exist, or be empty
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
 }
 
 impl Search {

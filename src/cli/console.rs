@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Status;
+use super::output::tell;
 use crate::check::{Check, Listener};
 use crate::report::{self, grouped};
 use crate::search::Progress;
@@ -72,7 +73,7 @@ impl Console {
             bytesize::ByteSize(bytes.load(Relaxed)),
         );
         if self.bar.is_hidden() {
-            return super::tell(&format!("{line}\n"));
+            return tell(&format!("{line}\n"));
         }
         self.bar.update(|bar| {
             bar.set_len(states);
@@ -101,7 +102,7 @@ impl Listener for Console {
 
     fn stays_interpreted(&self, reason: &str) {
         self.beside_the_bar(|| {
-            super::tell(&format!("note: the search stays on the interpreter, which is slower: {reason}\n"))
+            tell(&format!("note: the search stays on the interpreter, which is slower: {reason}\n"))
         });
     }
 }

@@ -182,7 +182,7 @@ fn events_of_commands(model: &Model, equations: &mut Equations, names: &mut Name
         }
     }
     let name = (names.fresh("may_end"), "probe: every process may stop here".into());
-    events.extend(Event::probe(name, Purpose::ProperEnd, None, equations.condition(&model.proper_end())));
+    events.extend(Event::probe(name, Purpose::ProperEnd, None, equations.condition(&model.proper_end)));
     Ok(events)
 }
 

@@ -28,6 +28,7 @@ pub enum Target {
 
 /// Writes a model with the same behaviour in another language, or refuses it.
 pub fn export(model: &Model, target: Target) -> Result<Export, Diagnostic> {
+    model.lazy.iter().try_for_each(|lazy| Err(lazy.refusal("export this model")))?;
     let whole = |text| Ok(Export { text, omissions: Vec::new() });
     match target {
         Target::Smv => smv::write(model),

@@ -2,17 +2,21 @@
 //! no name or text from the model.
 
 use askama::Template;
+use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::expr::{Dialect, Division, Spelling};
 use super::indent;
 use crate::ir::{
-    Command, CommandId, ComponentId, Enumeration, Expr, Fact, Place, Program, Scalar, Shape, Slot, Stmt, StmtKind,
+    Command, CommandId, ComponentId, Enumeration, Expr, Fact, Model, Move, Place, Program, Scalar, Shape, Slot, Stmt,
+    StmtKind,
 };
 
 /// rustc's time grows faster than the size of a function, so a large model is cut into many.
 const COMMANDS_PER_GROUP: usize = 48;
 const MOST_COMMANDS_INLINED: usize = 160;
+/// A move with more edges than this is looked up in a table.
+const MOST_EDGES_SPELT_OUT: usize = 8;
 
 #[derive(Template)]
 #[template(path = "model.rs", escape = "none")]
@@ -20,6 +24,7 @@ struct Library {
     shape: Shape,
     /// For each array, where its elements lie: 32 times the word plus the shift.
     positions: Vec<(usize, Vec<usize>)>,
+    moves: Vec<Vec<usize>>,
     initial: Body,
     commands: Vec<Body>,
     groups: Vec<Group>,
@@ -48,19 +53,33 @@ struct Group {
 
 pub fn write(program: &Program) -> String {
     let (model, writer) = (&program.model, Writer(program));
+    let mut tables = IndexSet::new();
     let commands = model.commands.iter().zip(&program.actions).map(|(command, action)| {
-        let others = command.moves.iter().skip(1).map(|step| model.can_make(step));
+        let (looked_up, spelt_out): (Vec<_>, Vec<_>) = command.moves.iter().partition(|step| is_long(step));
+        let is_dispatched = |step: &Move| leader(command) == Some(step.component);
+        let tests = spelt_out.iter().filter(|step| !is_dispatched(step)).map(|step| model.can_make(step));
+        let guard = writer.expr(&Expr::all(tests.chain([command.guard.clone()])));
+        let effects = spelt_out.iter().filter_map(|step| Some(model.effect_of(step)?.at(command.span)));
+        let mut body = writer.body(&command.body.iter().cloned().chain(effects).collect_vec());
+        let mut tests = Vec::new();
+        for step in looked_up {
+            let control = model[step.component].control.into();
+            let entry = format!("at(&MOVES_{}, {})", tables.insert_full(table(model, step)).0, writer.place(&control));
+            body.lines.push(writer.assign(&control, &format!("{entry} - 1")));
+            tests.push(format!("{entry} != 0"));
+        }
         Body {
-            guard: writer.expr(&Expr::all(others.chain([command.guard.clone()]))),
+            guard: tests.into_iter().chain([format!("({guard})")]).join(" && "),
             action: *action,
-            is_called_once: command.moves.first().is_none_or(|step| step.edges.len() == 1),
-            ..writer.body(&model.full_body(command))
+            is_called_once: leader(command).is_none() || command.moves[0].edges.len() == 1,
+            ..body
         }
     });
+    let commands = commands.collect();
     let mut groups = Vec::new();
     let ranks = model.ranks().into_iter().map(|rank| {
         let first = groups.len();
-        let leader = |id: &CommandId| model[*id].moves.first().map(|step| step.component);
+        let leader = |id: &CommandId| leader(&model[*id]);
         for run in rank.chunk_by(|a, b| leader(a) == leader(b)).flat_map(|run| run.chunks(COMMANDS_PER_GROUP)) {
             groups.push(writer.group(leader(&run[0]), run));
         }
@@ -76,7 +95,8 @@ pub fn write(program: &Program) -> String {
         shape: program.shape,
         positions: positions.collect(),
         initial: writer.body(&model.initial),
-        commands: commands.collect(),
+        moves: tables.into_iter().collect(),
+        commands,
         groups,
         inline_groups: model.commands.len() <= MOST_COMMANDS_INLINED,
         ranks,
@@ -86,8 +106,22 @@ pub fn write(program: &Program) -> String {
             .enumerate()
             .map(|(index, test)| (Fact::violates(index), writer.expr(test)))
             .collect(),
-        proper_end: writer.expr(&model.proper_end()),
+        proper_end: writer.expr(&model.proper_end),
     })
+}
+
+fn is_long(step: &Move) -> bool {
+    step.edges.len() > MOST_EDGES_SPELT_OUT
+}
+
+/// The component by whose location a command is dispatched.
+fn leader(command: &Command) -> Option<ComponentId> {
+    command.moves.first().filter(|step| !is_long(step)).map(|step| step.component)
+}
+
+/// For each location, one more than where a move leads; zero if it is not possible.
+fn table(model: &Model, step: &Move) -> Vec<usize> {
+    (0..model[step.component].locations.len()).map(|from| step.target(from).map_or(0, |to| to + 1)).collect()
 }
 
 struct Writer<'p>(&'p Program);

@@ -112,7 +112,7 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
         definitions: writer.definitions(),
         initial_constraint: (initial_constraint != Expr::TRUE).then(|| main.expr(&initial_constraint)),
         dead_end: format!("!({})", writer.some_enabled(|step| step.can_complete.clone())),
-        no_deadlock: format!("{} | {}", writer.some_enabled(|_| Expr::TRUE), main.condition(&model.proper_end())),
+        no_deadlock: format!("{} | {}", writer.some_enabled(|_| Expr::TRUE), main.condition(&model.proper_end)),
         no_failure: format!("!({})", writer.some_enabled(|step| step.can_fail.clone())),
         fairness: model.fairness.iter().map(|own| (comment(&own.text), writer.fairness(&own.kind))).collect(),
         claims,

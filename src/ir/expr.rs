@@ -303,6 +303,12 @@ impl Expr {
     }
 }
 
+impl Default for Expr {
+    fn default() -> Self {
+        Self::FALSE
+    }
+}
+
 impl std::ops::Not for Expr {
     type Output = Self;
 

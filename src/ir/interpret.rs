@@ -4,7 +4,10 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use super::{Bounds, Cells, Command, CommandId, Expr, Message, Model, Place, Stmt, StmtKind, VariableId};
+use itertools::Itertools;
+
+use super::lazy::LazyStep;
+use super::{Bounds, Cells, Command, CommandId, ComponentId, Expr, Message, Model, Place, Stmt, StmtKind, VariableId};
 use crate::source::Span;
 
 /// A run-time error.
@@ -45,6 +48,8 @@ pub enum Ending {
 pub struct Path<'p, 'm> {
     /// `None` for the initial block.
     pub command: Option<CommandId>,
+    /// Which action it is, if it is a step of a lazy component.
+    pub lazy_label: Option<u32>,
     pub ending: Ending,
     /// The state at the end of the path.
     pub target: &'p [i64],
@@ -52,6 +57,19 @@ pub struct Path<'p, 'm> {
     pub failed_assertion: Option<Span>,
     /// The messages shown, each with its payload.
     pub messages: &'p [(&'m Message, Vec<i64>)],
+}
+
+impl Path<'_, '_> {
+    /// The step's label as text, or `None` if it is internal.
+    pub fn label(&self, model: &Model) -> Option<String> {
+        if let Some((lazy, label)) = model.lazy.as_ref().zip(self.lazy_label) {
+            return lazy.system.action(label);
+        }
+        let action = model[self.command?].action.as_ref()?;
+        let values = self.messages.iter().flat_map(|(message, payload)| message.payload.iter().zip(payload));
+        let values = values.map(|(expr, value)| model.type_of(expr).show(*value)).join(", ");
+        Some(if values.is_empty() { action.clone() } else { format!("{action}({values})") })
+    }
 }
 
 #[derive(Clone)]
@@ -79,6 +97,7 @@ struct Run<'m> {
     choices_made: usize,
     /// Whether any path from this state has completed.
     has_completed: bool,
+    lazy_step: Option<LazyStep>,
     failed_assertion: Option<Span>,
     messages: Vec<(&'m Message, Vec<i64>)>,
 }
@@ -117,6 +136,13 @@ impl<'m> Interpreter<'m> {
     ) -> ControlFlow<B, bool> {
         let mut run = Run::default();
         let mut enabled = false;
+        if let Some(lazy) = &self.model.lazy {
+            for step in lazy.system.steps(self.location(lazy.component, state)) {
+                run.lazy_step = Some(step);
+                enabled |= self.paths(Some(step.command), state, &mut run, &mut visit)?;
+            }
+            run.lazy_step = None;
+        }
         for rank in &self.ranks {
             let gives_way = if self.model[rank[0]].rank == Command::DEAD_END { run.has_completed } else { enabled };
             if gives_way {
@@ -135,6 +161,7 @@ impl<'m> Interpreter<'m> {
                         let ending = Ending::Error(fault, command.guard_span);
                         visit(Path {
                             command: Some(id),
+                            lazy_label: None,
                             ending,
                             target: state,
                             failed_assertion: None,
@@ -149,10 +176,11 @@ impl<'m> Interpreter<'m> {
 
     /// Whether every component that takes part in a command stands where it can.
     pub fn can_move(&self, command: &Command, state: &[i64]) -> bool {
-        command.moves.iter().all(|step| {
-            let location = state[self.cells.first(self.model[step.component].control)];
-            step.edges.iter().any(|(from, _)| *from as i64 == location)
-        })
+        command.moves.iter().all(|step| step.target(self.location(step.component, state) as usize).is_some())
+    }
+
+    pub fn location(&self, component: ComponentId, state: &[i64]) -> i64 {
+        state[self.cells.first(self.model[component].control)]
     }
 
     /// Runs a body once for each way to make its choices, counting through them like an odometer.
@@ -176,13 +204,14 @@ impl<'m> Interpreter<'m> {
             let ending = self.execute(body, run).err().unwrap_or(Ending::Completed);
             for step in moves.iter().filter(|_| ending == Ending::Completed) {
                 let location = &mut run.cells[self.cells.first(model[step.component].control)];
-                let edge = step.edges.iter().find(|(from, _)| *from as i64 == *location);
-                *location = edge.map_or(*location, |(_, to)| *to as i64);
+                let listed = step.target(*location as usize).map_or(*location, |to| to as i64);
+                *location = run.lazy_step.map_or(listed, |step| step.target);
             }
             enabled |= ending != Ending::Blocked;
             run.has_completed |= ending == Ending::Completed;
             let target = &run.cells[..source.len()];
-            visit(Path { command, ending, target, failed_assertion: run.failed_assertion, messages: &run.messages })?;
+            let (lazy_label, failed_assertion) = (run.lazy_step.map(|step| step.label), run.failed_assertion);
+            visit(Path { command, lazy_label, ending, target, failed_assertion, messages: &run.messages })?;
 
             while run.choices.pop_if(|choice| choice.taken + 1 == choice.count).is_some() {}
             match run.choices.last_mut() {

@@ -10,6 +10,7 @@ mod expr;
 mod formula;
 pub mod interpret;
 mod layout;
+pub mod lazy;
 mod model;
 pub mod pass;
 mod program;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::lazy::Lazy;
 use super::{
     Block, Expr, Fairness, FairnessKind, Operator, Party, Place, Property, Queue, Scalar, Stmt, StmtKind, Type,
 };
@@ -37,6 +38,11 @@ pub struct Model {
     pub fairness: Vec<Fairness>,
     /// Conditions that an engine evaluates in every state.
     pub watched: Vec<Expr>,
+    /// Where this holds, a state with no step is no deadlock.
+    pub proper_end: Expr,
+    pub lazy: Option<Lazy>,
+    /// What the user should know of how the model's file was read.
+    pub notes: Vec<(String, Span)>,
 }
 
 /// A process. It starts at its first location.
@@ -52,7 +58,7 @@ pub struct Component {
 pub struct Location {
     /// Completes the sentence "the component is ...".
     pub description: String,
-    /// A state with no step is no deadlock if every component is at a proper end.
+    /// Whether the component itself may stop here.
     pub proper_end: bool,
     pub span: Span,
 }
@@ -113,8 +119,10 @@ impl Variable {
 /// *enabled* when some path through it then completes or ends in a run-time error.
 #[derive(Clone, Debug)]
 pub struct Command {
-    /// A short name, for exports. With the payloads that the body shows, it is the step's label.
+    /// A short name, for exports.
     pub name: String,
+    /// With the payloads that the body shows, it is the step's label. `None` is the internal action.
+    pub action: Option<String>,
     /// A sentence for traces.
     pub description: String,
     /// The heading that the step has in a sequence chart, if it opens a joint activity.
@@ -138,8 +146,14 @@ impl Command {
 #[derive(Clone, Debug)]
 pub struct Move {
     pub component: ComponentId,
-    /// Each location that the move is possible from, with the location that it leads to.
+    /// Each location that the move is possible from, in ascending order, with the location that it leads to.
     pub edges: Vec<(usize, usize)>,
+}
+
+impl Move {
+    pub fn target(&self, from: usize) -> Option<usize> {
+        self.edges.binary_search_by_key(&from, |(own, _)| *own).ok().map(|index| self.edges[index].1)
+    }
 }
 
 /// Something that the user wrote, and expects to happen.
@@ -176,10 +190,14 @@ impl Model {
         ordered.chunk_by(|id| self[*id].rank).into_iter().map(|(_, ids)| ids.collect()).collect()
     }
 
-    /// A variable's name, with its owner's before it.
+    /// A variable's name, with its owner's before it. A location that the user named goes by its component.
     pub fn full_name(&self, variable: VariableId) -> String {
-        let Variable { name, owner, .. } = &self[variable];
-        owner.map_or_else(|| name.clone(), |owner| format!("{}.{name}", self[owner].name))
+        let Variable { name, owner, role, .. } = &self[variable];
+        match owner.map(|owner| &self[owner]) {
+            Some(owner) if owner.control == variable && *role == Role::Declared => owner.name.clone(),
+            Some(owner) => format!("{}.{name}", owner.name),
+            None => name.clone(),
+        }
     }
 
     pub fn party_name<'m>(&'m self, party: &'m Party) -> &'m str {
@@ -223,22 +241,23 @@ impl Model {
         Expr::all(command.moves.iter().map(|step| self.can_make(step)).chain([command.guard.clone()]))
     }
 
+    /// The assignment that a move comes to, unless it stays where it is.
+    pub fn effect_of(&self, Move { component, edges }: &Move) -> Option<StmtKind> {
+        let ((_, last), others) = edges.split_last().filter(|_| edges.iter().any(|(from, to)| from != to))?;
+        let target = |to: &usize| self.location(*component, *to);
+        let arms = others.iter().filter(|(_, to)| to != last);
+        let arms = arms.map(|(from, to)| (self.is_at(*component, [*from]), target(to)));
+        Some(StmtKind::Assign(self[*component].control.into(), Expr::case(arms, target(last))))
+    }
+
     /// A command's body, with its moves as assignments at the end.
     pub fn full_body(&self, command: &Command) -> Block {
-        let moving = command.moves.iter().filter(|step| step.edges.iter().any(|(from, to)| from != to));
-        let assignments = moving.filter_map(|Move { component, edges }| {
-            let ((_, last), others) = edges.split_last()?;
-            let target = |to: &usize| self.location(*component, *to);
-            let others = others.iter().filter(|(_, to)| to != last);
-            let arms = others.map(|(from, to)| (self.is_at(*component, [*from]), target(to)));
-            let value = Expr::case(arms, target(last));
-            Some(StmtKind::Assign(self[*component].control.into(), value).at(command.span))
-        });
+        let assignments = command.moves.iter().filter_map(|step| Some(self.effect_of(step)?.at(command.span)));
         command.body.iter().cloned().chain(assignments).collect()
     }
 
     /// Whether every component is at a proper end.
-    pub fn proper_end(&self) -> Expr {
+    pub fn all_at_proper_ends(&self) -> Expr {
         Expr::all(
             self.component_ids().map(|id| self.is_at(id, self[id].locations.iter().positions(|at| at.proper_end))),
         )
@@ -277,6 +296,7 @@ impl Model {
         let mut rewrite = |expr: &mut Expr| *expr = expr.rewrite(&mut change);
         self.commands.iter_mut().for_each(|command| rewrite(&mut command.guard));
         self.atoms_mut().into_iter().for_each(&mut rewrite);
+        rewrite(&mut self.proper_end);
         self.replace_stmts(|mut stmt| {
             stmt.kind.exprs_mut().into_iter().for_each(&mut rewrite);
             vec![stmt]

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::interpret::Path;
 use super::pass::{self, Keep};
 use super::{Cells, Layout, Model, Stmt, StmtKind};
 
@@ -74,7 +75,7 @@ pub struct Program {
     pub cells: Cells,
     pub layout: Layout,
     pub shape: Shape,
-    /// For each command, a number that it shares with the commands of the same name.
+    /// For each command, a number that it shares with the commands of the same action.
     pub actions: Vec<u32>,
     /// For each cell, scratch ones included, whether slicing removed it.
     pub sliced: Vec<bool>,
@@ -105,8 +106,16 @@ impl Program {
             facts: Fact::violates(model.watched.len()).0.div_ceil(32),
         };
         let mut numbers = HashMap::new();
-        let actions = (0..).zip(&model.commands).map(|(index, command)| *numbers.entry(&command.name).or_insert(index));
+        let actions =
+            (0..).zip(&model.commands).map(|(index, command)| *numbers.entry(&command.action).or_insert(index));
         Self { actions: actions.collect(), model, cells, layout, shape, sliced }
+    }
+
+    /// A step's label as engines give it, followed by zeros without end.
+    pub fn label_words<'p>(&self, path: &'p Path) -> impl Iterator<Item = u32> + 'p {
+        let action = path.lazy_label.or(path.command.map(|id| self.actions[id.0])).unwrap_or(0);
+        let payload = path.messages.iter().flat_map(|(_, payload)| payload).map(|value| *value as u32);
+        std::iter::once(action).chain(payload).chain(std::iter::repeat(0))
     }
 }
 

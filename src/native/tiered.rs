@@ -21,18 +21,21 @@ pub enum Engine {
     Auto,
     Interpret,
     Native,
+    /// A process algebra's rules, with no network compiled from them.
+    Terms,
 }
 
 /// Both engines pack states alike, so one can take over from the other between any two batches.
 pub struct Tiered<'p> {
     interpreted: Interpreted<'p>,
+    at_first: Engine,
     native: OnceLock<Native>,
 }
 
 impl Tiered<'_> {
     /// The engine that is running now.
     pub fn engine(&self) -> Engine {
-        if self.native.get().is_some() { Engine::Native } else { Engine::Interpret }
+        self.native.get().map_or(self.at_first, |_| Engine::Native)
     }
 
     fn current(&self) -> &dyn Space {
@@ -52,6 +55,14 @@ impl Space for Tiered<'_> {
     fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
         self.current().expand(states, facts, sink)
     }
+
+    fn bytes(&self) -> u64 {
+        self.current().bytes()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.current().has_failed()
+    }
 }
 
 /// Runs `job` on a program's space. If native code cannot be had, `unavailable` is told why, and the
@@ -63,7 +74,11 @@ pub fn with_space<T>(
     unavailable: &(dyn Fn(String) + Sync),
     job: impl FnOnce(&Tiered) -> T,
 ) -> T {
-    let space = Tiered { interpreted: Interpreted::new(program), native: OnceLock::new() };
+    let (at_first, engine) = match program.model.lazy {
+        Some(_) => (Engine::Terms, Engine::Terms),
+        None => (Engine::Interpret, engine),
+    };
+    let space = Tiered { interpreted: Interpreted::new(program), at_first, native: OnceLock::new() };
     let compile = |cancelled: &dyn Fn() -> bool| match super::compile(program, cancelled) {
         Ok(native) => _ = space.native.set(native),
         Err(_) if cancelled() => {}
@@ -73,7 +88,7 @@ pub fn with_space<T>(
         // Nothing is ever sent: the job's end is told by dropping the sender.
         let (_running, job_ended) = mpsc::channel::<()>();
         match engine {
-            Engine::Interpret => {}
+            Engine::Interpret | Engine::Terms => {}
             Engine::Native => compile(interrupted),
             Engine::Auto => {
                 let helper =

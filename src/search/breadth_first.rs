@@ -138,11 +138,11 @@ impl<'s> Search<'s> {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.store.bytes() + self.bytes_of_levels()
+        self.store.bytes() + self.bytes_beside_store()
     }
 
-    fn bytes_of_levels(&self) -> u64 {
-        (size_of_val(&self.segments[..]) + size_of_val(&self.level_ends[..])) as u64
+    fn bytes_beside_store(&self) -> u64 {
+        (size_of_val(&self.segments[..]) + size_of_val(&self.level_ends[..])) as u64 + self.space.bytes()
     }
 
     pub fn has_taken(&self, command: usize) -> bool {
@@ -214,7 +214,7 @@ impl<'s> Search<'s> {
     }
 
     fn grow(&mut self) -> Result<(), Stop> {
-        let budget = self.limits.memory.saturating_sub(self.bytes_of_levels());
+        let budget = self.limits.memory.saturating_sub(self.bytes_beside_store());
         let cursors: Vec<_> = self.workers.iter().map(|worker| &worker.expander.cursor).collect();
         self.store.grow(&cursors, budget)?;
         self.progress.bytes.store(self.bytes(), Relaxed);
@@ -263,6 +263,9 @@ impl Worker {
             };
             Ok(())
         })?;
+        if round.space.has_failed() {
+            return Err(Pause::Stop(Stop::Memory));
+        }
         round.progress.transitions.fetch_add(transitions, Relaxed);
         round.progress.expanded.fetch_add(segment.len() as u64, Relaxed);
         Ok(())

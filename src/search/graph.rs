@@ -133,7 +133,8 @@ impl Search<'_> {
         Ok(graph)
     }
 
-    fn initial_nodes(&self) -> Result<Vec<Node>, Stop> {
+    /// In the order of their states, which does not depend on the search.
+    pub fn initial_nodes(&self) -> Result<Vec<Node>, Stop> {
         let (nodes, width) = (self.level(0).iter().cloned().flatten().collect_vec(), self.space.shape().state);
         let (mut all, mut some, mut cursor) = (reserved(nodes.len() * width)?, Vec::new(), self.store.cursor());
         for segment in self.level(0) {
@@ -165,7 +166,8 @@ impl Search<'_> {
     }
 }
 
-fn reserved<T>(capacity: usize) -> Result<Vec<T>, Stop> {
+/// An empty vector, unless there is no memory for so many items.
+pub fn reserved<T>(capacity: usize) -> Result<Vec<T>, Stop> {
     let mut items = Vec::new();
     items.try_reserve_exact(capacity).map_err(|_| Stop::Memory)?;
     Ok(items)

@@ -10,13 +10,14 @@ mod pages;
 mod path;
 mod set;
 mod shares;
+mod steps;
 mod store;
 mod table;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use breadth_first::{Search, Sighting};
-pub use graph::{Edge, Graph, Node};
+pub use graph::{Edge, Graph, Node, reserved};
 pub use memory::{available_memory, spare_address_space};
 pub use path::PackedPath;
 
@@ -31,6 +32,7 @@ pub struct Limits {
 /// Why a search ended before it had seen everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
+    /// Or the space has failed, and knows why.
     Memory,
     MaxStates,
     Interrupted,

@@ -6,7 +6,7 @@ pub mod parsing;
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use codespan_reporting::files::{Files, SimpleFiles};
 use serde::Serialize;
@@ -56,6 +56,8 @@ impl std::fmt::Display for Position {
 #[derive(Debug, Default)]
 pub struct Sources {
     files: SimpleFiles<String, String>,
+    /// The real path of each file that was read from the disk.
+    paths: Vec<PathBuf>,
 }
 
 impl Sources {
@@ -74,7 +76,12 @@ impl Sources {
             let limit = MAX_FILE_BYTES >> 20;
             return Err(Diagnostic::new(format!("{name} is larger than the limit of {limit} MiB")));
         }
+        self.paths.extend(path.canonicalize());
         Ok(self.add(name, encoding_rs::UTF_8.decode(&bytes).0))
+    }
+
+    pub fn has_read(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|path| self.paths.contains(&path))
     }
 
     pub fn text(&self, file: FileId) -> &str {

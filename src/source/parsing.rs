@@ -37,6 +37,14 @@ pub fn too_deep(span: Span) -> Diagnostic {
         .hint("break it up into smaller parts")
 }
 
+pub fn bad_character(text: &str, span: Span) -> Diagnostic {
+    let shown = if text.contains(char::is_control) { text.escape_debug().to_string() } else { text.into() };
+    Diagnostic::at(span, format!("unexpected character `{shown}`")).hint(match text {
+        "\0" | "\u{FFFD}" => "save the file as UTF-8",
+        _ => "it has no meaning here outside a comment",
+    })
+}
+
 /// Finds the first bracket that has no partner, or is nested too deeply.
 pub fn check_brackets(brackets: impl IntoIterator<Item = (char, Span)>) -> Result<(), Diagnostic> {
     let mut open: Vec<(char, Span)> = Vec::new();
@@ -81,8 +89,13 @@ pub fn explain<T: Display>(error: &Rich<T, Span, Diagnostic>) -> Diagnostic {
         RichPattern::EndOfInput => Some("the end of the text".into()),
         _ => None,
     });
-    let expected = expected.unique().collect_vec();
-    let found = found.as_ref().map(|token| token.to_string());
+    unexpected(found.as_deref(), expected.collect(), *error.span())
+}
+
+/// The complaint about a token, or with none about the end of the text.
+pub fn unexpected(found: Option<impl Display>, expected: Vec<String>, span: Span) -> Diagnostic {
+    let expected = expected.into_iter().unique().collect_vec();
+    let found = found.map(|token| token.to_string());
     let shown = found.as_ref().map_or("end of the text".into(), |token| format!("`{token}`"));
     let keywords = expected.iter().filter_map(|word| word.strip_prefix('`')?.strip_suffix('`'));
     let slip = found.and_then(|word| super::nearest(&word, keywords.filter(|keyword| keyword.len() > 2)));
@@ -91,5 +104,5 @@ pub fn explain<T: Display>(error: &Rich<T, Span, Diagnostic>) -> Diagnostic {
         (_, [others @ .., last]) if !others.is_empty() => format!("expected {} or {last}", others.join(", ")),
         (_, only) => format!("expected {}", only.first().map_or("something else", String::as_str)),
     };
-    Diagnostic::at(*error.span(), format!("unexpected {shown}")).hint(hint)
+    Diagnostic::at(span, format!("unexpected {shown}")).hint(hint)
 }

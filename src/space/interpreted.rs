@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 
 use super::{Fact, Shape, Sink, Space};
+use crate::ir::Program;
 use crate::ir::interpret::{Ending, Interpreter, Path};
-use crate::ir::{Expr, Program};
 
 /// The consumer hears from us at least once in this many paths.
 const PATHS_BETWEEN_CALLS: u32 = 1 << 14;
@@ -12,12 +12,11 @@ const PATHS_BETWEEN_CALLS: u32 = 1 << 14;
 pub struct Interpreted<'p> {
     program: &'p Program,
     interpreter: Interpreter<'p>,
-    proper_end: Expr,
 }
 
 impl<'p> Interpreted<'p> {
     pub fn new(program: &'p Program) -> Self {
-        Self { program, interpreter: Interpreter::new(&program.model), proper_end: program.model.proper_end() }
+        Self { program, interpreter: Interpreter::new(&program.model) }
     }
 }
 
@@ -43,11 +42,19 @@ impl Space for Interpreted<'_> {
                 Fact::violates(index).add_to(facts);
             }
             let enabled = self.interpreter.steps(&state, |path| writer.write(source, &path, facts))?;
-            if !enabled && !holds(&self.proper_end) {
+            if !enabled && !holds(&model.proper_end) {
                 Fact::DEADLOCK.add_to(facts);
             }
         }
         writer.flush()
+    }
+
+    fn bytes(&self) -> u64 {
+        self.program.model.lazy.as_ref().map_or(0, |lazy| lazy.system.bytes())
+    }
+
+    fn has_failed(&self) -> bool {
+        self.program.model.lazy.as_ref().is_some_and(|lazy| lazy.system.failure().is_some())
     }
 }
 
@@ -71,10 +78,8 @@ impl Writer<'_, '_> {
                 let record = &mut self.sink.buffer[self.used..][..shape.record()];
                 record[Shape::SOURCE] = source;
                 record[Shape::COMMAND] = path.command.map_or(0, |id| id.0 as u32);
-                let action = path.command.map_or(0, |id| self.program.actions[id.0]);
-                let payload = path.messages.iter().flat_map(|(_, payload)| payload).map(|value| *value as u32);
-                let mut label = std::iter::once(action).chain(payload);
-                record[Shape::LABEL..shape.target()].fill_with(|| label.next().unwrap_or(0));
+                let label = record[Shape::LABEL..shape.target()].iter_mut();
+                label.zip(self.program.label_words(path)).for_each(|(word, value)| *word = value);
                 self.program.layout.pack(path.target, &mut record[shape.target()..]);
                 self.used += shape.record();
             }

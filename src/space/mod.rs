@@ -27,4 +27,14 @@ pub trait Space: Sync {
 
     /// Gives the steps from each of `states`, and adds each one's facts to its part of `facts`.
     fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()>;
+
+    /// The memory that it has taken to find steps so far.
+    fn bytes(&self) -> u64 {
+        0
+    }
+
+    /// Whether some state's steps could not be found. What was given for that state means nothing.
+    fn has_failed(&self) -> bool {
+        false
+    }
 }

@@ -7,7 +7,7 @@ pub mod random;
 use std::path::{Path, PathBuf};
 
 use forsooth::check::{self, Check, Listener, Options, Report, Resources, Verdict};
-use forsooth::front::{Language, Settings};
+use forsooth::front::{Languages, Settings};
 use forsooth::ir::Model;
 use forsooth::native::Engine;
 use forsooth::search::Progress;
@@ -37,7 +37,7 @@ impl Listener for Strict {
 pub fn try_load(text: &str, settings: &Settings) -> Result<Loaded, String> {
     let mut sources = Sources::default();
     let file = sources.add("model.tsl", text);
-    match Language::named("tsl").unwrap().read(&sources, file, settings) {
+    match Languages::shipped().named("tsl").unwrap().read(&mut sources, file, settings) {
         Ok(model) => Ok(Loaded { text: text.into(), sources, model }),
         Err(errors) => Err(errors.iter().map(|error| error.render(&sources, false)).collect()),
     }

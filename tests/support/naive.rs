@@ -51,7 +51,7 @@ impl<'m> Naive<'m> {
                 }
                 ControlFlow::<()>::Continue(())
             });
-            if enabled == ControlFlow::Continue(false) && interpreter.holds(&model.proper_end(), &state) == Ok(false) {
+            if enabled == ControlFlow::Continue(false) && interpreter.holds(&model.proper_end, &state) == Ok(false) {
                 deadlock.get_or_insert(depths[source]);
             }
             successors.extend(successors.is_empty().then_some((state, None)));

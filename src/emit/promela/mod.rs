@@ -86,11 +86,11 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
         .zip(proctypes)
         .map(|(id, name)| process(&writer, id, name, !observed.is_empty()))
         .collect_vec();
-    if let (Some(first), false) = (processes.first_mut(), model.proper_end() == Expr::FALSE) {
+    if let (Some(first), false) = (processes.first_mut(), model.proper_end == Expr::FALSE) {
         first.options.push(Branch {
             description: "nothing can move, but every process may stop here: no deadlock".into(),
             keyword: "d_step",
-            guard: guard(&writer, &model.proper_end(), None),
+            guard: guard(&writer, &model.proper_end, None),
             lines: vec!["skip;".into()],
         });
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use logos::{FilterResult, Lexer, Logos};
 
-use crate::source::parsing::check_brackets;
+use crate::source::parsing::{self, check_brackets};
 use crate::source::{Diagnostic, FileId, Span};
 
 const MOST_ERRORS: usize = 5;
@@ -105,13 +105,8 @@ fn explain(problem: Problem, text: &str, span: Span) -> Diagnostic {
     match problem {
         Problem::OpenComment => Diagnostic::at(span, "this comment is never closed").hint("end it with `*/`"),
         Problem::HugeNumber => Diagnostic::at(span, "this number is too large").hint("variables hold 32-bit integers"),
-        Problem::Character => {
-            Diagnostic::at(span, format!("unexpected character `{}`", text.escape_debug())).hint(match text {
-                "\0" | "\u{FFFD}" => "save the file as UTF-8",
-                "%" => "the remainder is written `mod`",
-                "#" => "a comment starts with `//`",
-                _ => "it has no meaning in TSL outside a comment",
-            })
-        }
+        Problem::Character if text == "%" => parsing::bad_character(text, span).hint("the remainder is written `mod`"),
+        Problem::Character if text == "#" => parsing::bad_character(text, span).hint("a comment starts with `//`"),
+        Problem::Character => parsing::bad_character(text, span),
     }
 }

@@ -13,7 +13,8 @@ use syntax::Item;
 /// One run reports no more than this.
 const MOST_ERRORS: usize = 50;
 
-pub fn read(sources: &Sources, file: FileId, settings: &Settings) -> Result<Model, Vec<Diagnostic>> {
+pub fn read(sources: &mut Sources, file: FileId, settings: &Settings) -> Result<Model, Vec<Diagnostic>> {
+    settings.refuse_process("a TSL file")?;
     let mut specification = parser::specification(sources, file)?;
     for file in &settings.properties {
         specification.items.extend(parser::properties(sources, *file)?);

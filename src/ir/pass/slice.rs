@@ -22,7 +22,7 @@ pub fn slice(model: &mut Model, keep: Keep) -> Vec<bool> {
     for block in model.blocks() {
         uses.note(block, None);
     }
-    let guards = model.commands.iter().flat_map(|command| command.guard.reads());
+    let guards = model.commands.iter().map(|command| &command.guard).chain([&model.proper_end]).flat_map(Expr::reads);
     let controls = model.components.iter().map(|component| component.control);
     let retained = model.variable_ids().filter(|id| match model[*id].role {
         Role::Scratch => false,

@@ -30,6 +30,7 @@ pub fn remember_steps(model: &mut Model) {
     model.commands.push(Command {
         name: "forget_last_step".into(),
         description: "nothing happens".into(),
+        action: None,
         heading: None,
         moves: Vec::new(),
         guard: Expr::any((0..sets.len()).map(|index| Expr::read(VariableId(first + index)))),

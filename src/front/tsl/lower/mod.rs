@@ -104,6 +104,7 @@ pub fn lower(sources: &Sources, specification: &Specification, settings: &Settin
     lowering.define_transactions();
     lowering.define_initial_states(items);
     lowering.define_properties(items);
+    lowering.model.proper_end = lowering.model.all_at_proper_ends();
     lowering.errors.sort_by_key(|error| error.places.first().map(|(span, _)| *span));
     if lowering.errors.is_empty() { Ok(lowering.model) } else { Err(lowering.errors) }
 }

@@ -201,7 +201,7 @@ impl<'a> Lowering<'a> {
 
         let opening = events.remove(0);
         for (index, (variants, (event, _))) in events.into_iter().zip(own_events).enumerate() {
-            let edges = routes.values().map(|route| (route[index], route[index + 1])).collect();
+            let edges = routes.values().map(|route| (route[index], route[index + 1])).sorted().collect();
             let step = Move { component, edges };
             for variant in variants {
                 let names = (format!("{}_{}", self.model[component].name, variant.name), variant.description.clone());
@@ -276,6 +276,7 @@ impl<'a> Lowering<'a> {
         let body: Block = variants.iter().flat_map(|variant| variant.body.iter().cloned()).collect();
         self.charge(body.len(), span)?;
         let command = Command {
+            action: Some(name.clone()),
             name,
             description,
             heading: None,

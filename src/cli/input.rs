@@ -1,0 +1,85 @@
+//! Reads the files that the command line names.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::Errors;
+use super::arguments::Reading;
+use super::output::tell;
+use crate::algebra::sos::Algebra;
+use crate::front::{FrontEnd, Languages, Rules, Settings};
+use crate::ir::{Logic, Model};
+use crate::native::Engine;
+use crate::source::{Diagnostic, FileId, Sources};
+
+pub struct Loader {
+    pub sources: Sources,
+    languages: Languages,
+}
+
+impl Loader {
+    pub fn new(languages: Languages) -> Self {
+        Self { sources: Sources::default(), languages }
+    }
+
+    pub fn algebra(&mut self, path: &Path) -> Result<(Algebra, FileId), Errors> {
+        let file = self.sources.read(path)?;
+        Ok((Algebra::read(&self.sources, file).map_err(Errors)?, file))
+    }
+
+    /// `model` is a file, or a file, a colon and a process.
+    pub fn model(
+        &mut self,
+        model: &Path,
+        reading: &Reading,
+        engine: Engine,
+        formulas: &[(Logic, &String)],
+    ) -> Result<Model, Errors> {
+        let (path, process) = split(model);
+        let file = self.sources.read(&path)?;
+        let language: Arc<dyn FrontEnd> = match (&reading.algebra, &reading.from) {
+            (Some(rules), _) => Arc::new(Rules::new(self.algebra(rules)?.0)),
+            (_, Some(name)) => self.languages.named(name)?,
+            _ => self.languages.of_path(&path)?,
+        };
+        let sources = &mut self.sources;
+        let settings = Settings {
+            process,
+            constants: reading.set.clone(),
+            queue_capacity: reading.queue.map(usize::from),
+            properties: reading.properties.iter().map(|path| sources.read(path)).collect::<Result<_, _>>()?,
+            formulas: formulas
+                .iter()
+                .map(|(logic, text)| (*logic, sources.add(format!("--{}", logic.name()), *text)))
+                .collect(),
+            as_terms: engine == Engine::Terms,
+        };
+        let model = language.read(sources, file, &settings).map_err(Errors)?;
+        match (&model.lazy, engine) {
+            (Some(lazy), Engine::Native) => return Err(lazy.refusal("run this model as native code").into()),
+            (None, Engine::Terms) => {
+                return Err(Diagnostic::new("`--engine terms` is only for process algebras").into());
+            }
+            _ => {}
+        }
+        model.notes.iter().for_each(|(note, span)| tell(&format!("{}: note: {note}\n", sources.position(*span))));
+        Ok(model)
+    }
+
+    pub fn refuse_to_overwrite(&self, path: &Path) -> Result<(), Diagnostic> {
+        if self.sources.has_read(path) {
+            let error = Diagnostic::new(format!("{} is an input, and would be lost", path.display()));
+            return Err(error.hint("name another file with `-o`"));
+        }
+        Ok(())
+    }
+}
+
+/// Both a file's name and a term may have colons in them, so the file is the longest part that exists.
+fn split(model: &Path) -> (PathBuf, Option<String>) {
+    let text = model.to_str().filter(|_| !model.exists()).unwrap_or_default();
+    let colons = || text.rmatch_indices(':').map(|(colon, _)| (Path::new(&text[..colon]), &text[colon + 1..]));
+    let found =
+        colons().find(|(path, _)| path.is_file()).or_else(|| colons().rfind(|(path, _)| path.extension().is_some()));
+    found.map_or((model.into(), None), |(path, process)| (path.into(), Some(process.into())))
+}

@@ -1,0 +1,62 @@
+//! A component whose locations are too many to list, or have no end.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use super::{CommandId, ComponentId};
+use crate::source::{Diagnostic, Span};
+
+/// Only the interpreter can run a model that has one. Its moves list no edges: the system says which
+/// commands are possible at each location, and where they lead.
+#[derive(Clone, Debug)]
+pub struct Lazy {
+    pub component: ComponentId,
+    pub system: Arc<dyn LazySystem>,
+    /// Why the locations are not listed.
+    pub reason: Diagnostic,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LazyStep {
+    pub command: CommandId,
+    /// One command may stand for many actions. This numbers the action itself.
+    pub label: u32,
+    pub target: i64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    OutOfMemory,
+    Error(Diagnostic),
+}
+
+/// Locations and labels get their numbers as they are first met.
+pub trait LazySystem: Debug + Send + Sync {
+    /// If this is a [`failure`](Self::failure), what it gives means nothing.
+    fn steps(&self, location: i64) -> Vec<LazyStep>;
+
+    /// `None` if it is internal.
+    fn action(&self, label: u32) -> Option<String>;
+
+    fn describe(&self, location: i64) -> String;
+
+    /// Forgets the failure of an earlier search, and sets how much memory it may take.
+    fn begin(&self, bytes: u64);
+
+    fn bytes(&self) -> u64;
+
+    fn failure(&self) -> Option<Failure>;
+
+    /// Which part of the component keeps reaching new locations, in a sentence.
+    fn growth(&self) -> Option<(String, Span)>;
+}
+
+impl Lazy {
+    /// The error for a job that needs the locations listed.
+    pub fn refusal(&self, job: &str) -> Diagnostic {
+        let Diagnostic { message, places, hint } = self.reason.clone();
+        let hint = hint
+            .unwrap_or_else(|| "a model that is not a fixed network of small processes is explored as terms".into());
+        Diagnostic { message: format!("cannot {job}: {message}"), places, hint: Some(hint) }
+    }
+}
