@@ -1,7 +1,8 @@
 //! The book's and the README's commands print what they are shown to print.
 //!
-//! A block fenced as `tsl NAME` is saved under that name. A `console` block is one command and its
-//! output. With `UPDATE_BOOK=1`, the output is rewritten instead of compared.
+//! A block fenced as `LANGUAGE NAME` is saved under that name, and `LANGUAGE NAME continued` is added to
+//! it. A `console` block is one command and its output.
+//! With `UPDATE_BOOK=1`, the output is rewritten instead of compared.
 
 mod support;
 
@@ -27,7 +28,7 @@ fn run(folder: &Path, command: &str) -> String {
     let arguments = command.strip_prefix("$ forsooth ").or(command.strip_prefix("$ cargo run --release -- ")).unwrap();
     let mut forsooth = Command::new(env!("CARGO_BIN_EXE_forsooth"));
     let output =
-        forsooth.args(arguments.split(' ')).env("FORSOOTH_CACHE", folder).current_dir(folder).output().unwrap();
+        forsooth.args(support::words(arguments)).env("FORSOOTH_CACHE", folder).current_dir(folder).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     text.trim_end().lines().map(|line| steady(line) + "\n").collect()
 }
@@ -35,16 +36,18 @@ fn run(folder: &Path, command: &str) -> String {
 #[test]
 fn every_command_prints_what_is_shown() {
     let folder = tempfile::tempdir().unwrap();
-    fs::create_dir(folder.path().join("examples")).unwrap();
-    for example in support::files_in("examples", "tsl") {
-        fs::copy(&example, folder.path().join("examples").join(example.file_name().unwrap())).unwrap();
+    fs::create_dir_all(folder.path().join("examples/algebras")).unwrap();
+    for example in support::example_files() {
+        fs::copy(&example, folder.path().join(example.strip_prefix(support::root()).unwrap())).unwrap();
     }
     let mut commands = 0;
     for page in support::files_in("book/src", "md").into_iter().chain([support::root().join("README.md")]) {
         let shown = fs::read_to_string(&page).unwrap();
         let mut blocks = shown.split("```").map(|block| match block.split_once('\n') {
-            Some((fence, model)) if fence.starts_with("tsl ") => {
-                fs::write(folder.path().join(&fence["tsl ".len()..]), model).unwrap();
+            Some((fence, text)) if let [_, name, more @ ..] = &fence.split(' ').collect_vec()[..] => {
+                let path = folder.path().join(name);
+                let before = if more == ["continued"] { fs::read_to_string(&path).unwrap() } else { String::new() };
+                fs::write(path, before + text).unwrap();
                 block.to_owned()
             }
             Some(("console", session)) => {

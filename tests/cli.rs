@@ -3,72 +3,8 @@
 mod support;
 
 use std::fs;
-use std::process::{Command, Output};
 
-use serde_json::Value;
-use tempfile::TempDir;
-
-/// A folder of one's own, with a cache in it.
-struct Desk(TempDir);
-
-struct Outcome {
-    status: i32,
-    output: String,
-    messages: String,
-}
-
-impl From<Output> for Outcome {
-    fn from(output: Output) -> Self {
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code().unwrap(), output: text(output.stdout), messages: text(output.stderr) }
-    }
-}
-
-impl Outcome {
-    fn json(&self) -> Value {
-        serde_json::from_str(&self.output).unwrap_or_else(|_| panic!("{}{}", self.output, self.messages))
-    }
-
-    fn verdicts(&self) -> Vec<String> {
-        self.json()["checks"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|check| check["verdict"].as_str().unwrap().into())
-            .collect()
-    }
-}
-
-impl Desk {
-    fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
-        for example in support::files_in("examples", "tsl") {
-            fs::copy(&example, desk.0.path().join(example.file_name().unwrap())).unwrap();
-        }
-        desk
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), contents).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_forsooth"));
-        command
-            .args(arguments.split(' '))
-            .current_dir(self.0.path())
-            .env("FORSOOTH_CACHE", self.0.path().join("cache"));
-        command
-    }
-
-    fn run(&self, arguments: &str) -> Outcome {
-        self.command(arguments).output().unwrap().into()
-    }
-}
+use support::desk::{Desk, Outcome};
 
 /// Has a failure at once, and then more states than any search will finish.
 const ENDLESS: &str = "VERIFY Endless {

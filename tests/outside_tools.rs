@@ -11,7 +11,8 @@ use forsooth::ir::{Logic, pass};
 use itertools::Itertools;
 use rayon::prelude::*;
 use support::random::{self, Style};
-use support::{Loaded, example, examples, files_in, interpreted, load, named};
+use support::terms::ALGEBRAS;
+use support::{Loaded, example, examples, files_in, interpreted, load, load_in, named, read, shipped};
 
 fn run(folder: &Path, command: &str) -> String {
     let output = Command::new("sh").args(["-c", command]).current_dir(folder).output().unwrap();
@@ -25,6 +26,14 @@ fn models(seeds: std::ops::Range<u64>) -> Vec<(Loaded, Report)> {
     let fixtures =
         files_in("tests/exports", "tsl").into_iter().map(|path| load(&std::fs::read_to_string(path).unwrap()));
     let own = examples().into_iter().chain([example("bus", &[("WaitForStatus", "true")])]).chain(fixtures);
+    let processes = [("ccs", "scheduler.ccs"), ("ccs", "philosophers.ccs"), ("lotos", "peterson.lot")];
+    let processes = processes
+        .map(|(language, name)| load_in(&*shipped(language), &read(&format!("examples/{name}")), &Default::default()));
+    let terms = ALGEBRAS.iter().flat_map(|algebra| {
+        let language = support::rules(algebra.rules);
+        seeds.clone().take(4).map(move |seed| load_in(&language, &algebra.model(seed), &support::process("System")))
+    });
+    let own = own.chain(processes).chain(terms.filter(|loaded| loaded.model.lazy.is_none()));
     let mut models = own.map(|loaded| (loaded.check(), loaded)).map(|(report, loaded)| (loaded, report)).collect_vec();
     let random = seeds.into_par_iter().map(|seed| random::model(seed, Style::Narrow));
     models.par_extend(random.filter_map(|loaded| {

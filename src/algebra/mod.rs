@@ -15,6 +15,7 @@ mod print;
 mod signature;
 pub mod sos;
 mod substitute;
+pub mod support;
 mod terms;
 mod tree;
 

@@ -35,7 +35,8 @@ impl<'p> Printer<'p> {
     }
 
     /// Prints a term, in brackets if it binds less tightly than `needed`.
-    pub fn term(&mut self, term: Term, needed: Power) {
+    pub fn term(&mut self, term: impl Into<Term>, needed: Power) {
+        let term = term.into();
         if self.text.len() > 4 * self.limit {
             return;
         }
@@ -69,13 +70,13 @@ impl<'p> Printer<'p> {
     }
 
     /// The elements of a list or a set.
-    pub fn elements(&mut self, collection: Term, separator: Option<&str>) {
-        self.separated(collection, separator, |out, element| out.term(element, 0));
+    pub fn elements(&mut self, collection: impl Into<Term>, separator: Option<&str>) {
+        self.separated(collection.into(), separator, |out, element| out.term(element, 0));
     }
 
     /// The entries of a map, with `arrow` in each. If `backwards`, the value comes first.
-    pub fn entries(&mut self, map: Term, arrow: &str, backwards: bool) {
-        self.separated(map, Some(","), |out, entry| out.entry(entry, arrow, backwards));
+    pub fn entries(&mut self, map: impl Into<Term>, arrow: &str, backwards: bool) {
+        self.separated(map.into(), Some(","), |out, entry| out.entry(entry, arrow, backwards));
     }
 
     fn separated(&mut self, collection: Term, separator: Option<&str>, print: impl Fn(&mut Self, Term)) {
@@ -97,9 +98,9 @@ impl<'p> Printer<'p> {
         self.write(self.calculus.signature().dialects[self.dialect].spell(symbol));
     }
 
-    /// Whether any of some collections has an element.
-    pub fn has_any(&self, collections: &[Term]) -> bool {
-        collections.iter().any(|collection| !self.terms.fields(*collection).is_empty())
+    /// Whether a collection has an element.
+    pub fn has_any(&self, collection: impl Into<Term>) -> bool {
+        !self.terms.fields(collection.into()).is_empty()
     }
 
     fn write(&mut self, token: &str) {

@@ -132,7 +132,7 @@ fn compile(arguments: arguments::Compile, loader: &mut Loader) -> Result<Status,
 
 fn generate(arguments: arguments::Generate, loader: &mut Loader) -> Result<Status, Errors> {
     let (algebra, file) = loader.algebra(&arguments.rules)?;
-    let files = generate::project(&algebra, loader.sources.text(file))?;
+    let files = generate::project(&algebra, loader.sources.text(file));
     output::write_folder(&arguments.output, &files)?;
     let folder = arguments.output.display();
     tell(&format!("wrote {folder}; `cargo run --release -- --help` in there builds and runs it\n"));

@@ -1,14 +1,20 @@
 //! What the test suites share.
 #![allow(dead_code, reason = "each suite uses a part")]
 
+pub mod desk;
+pub mod families;
 pub mod naive;
 pub mod random;
+pub mod terms;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use forsooth::algebra::sos::Algebra;
 use forsooth::check::{self, Check, Listener, Options, Report, Resources, Verdict};
-use forsooth::front::{Languages, Settings};
+use forsooth::front::{FrontEnd, Languages, Rules, Settings};
 use forsooth::ir::Model;
+use forsooth::lts::{Format, Lts};
 use forsooth::native::Engine;
 use forsooth::search::Progress;
 use forsooth::source::{Diagnostic, Sources};
@@ -35,12 +41,48 @@ impl Listener for Strict {
 
 /// The model, or its errors as a user would see them.
 pub fn try_load(text: &str, settings: &Settings) -> Result<Loaded, String> {
+    try_load_in(&*shipped("tsl"), text, settings)
+}
+
+pub fn try_load_in(language: &dyn FrontEnd, text: &str, settings: &Settings) -> Result<Loaded, String> {
     let mut sources = Sources::default();
-    let file = sources.add("model.tsl", text);
-    match Languages::shipped().named("tsl").unwrap().read(&mut sources, file, settings) {
+    let file = sources.add(format!("model.{}", language.extensions()[0]), text);
+    match language.read(&mut sources, file, settings) {
         Ok(model) => Ok(Loaded { text: text.into(), sources, model }),
-        Err(errors) => Err(errors.iter().map(|error| error.render(&sources, false)).collect()),
+        Err(errors) => Err(rendered(&errors, &sources)),
     }
+}
+
+pub fn load_in(language: &dyn FrontEnd, text: &str, settings: &Settings) -> Loaded {
+    try_load_in(language, text, settings).unwrap_or_else(|errors| panic!("{errors}\n{text}"))
+}
+
+fn rendered(errors: &[Diagnostic], sources: &Sources) -> String {
+    errors.iter().map(|error| error.render(sources, false)).collect()
+}
+
+pub fn shipped(name: &str) -> Arc<dyn FrontEnd> {
+    Languages::shipped().named(name).unwrap()
+}
+
+/// The language of a rule file, or its errors.
+pub fn try_rules(text: &str) -> Result<Rules, String> {
+    let mut sources = Sources::default();
+    let file = sources.add("rules.sos", text);
+    Algebra::read(&sources, file).map(Rules::new).map_err(|errors| rendered(&errors, &sources))
+}
+
+pub fn rules(path: &str) -> Rules {
+    try_rules(&read(path)).unwrap_or_else(|errors| panic!("{errors}"))
+}
+
+/// A file of the project.
+pub fn read(path: &str) -> String {
+    std::fs::read_to_string(root().join(path)).unwrap()
+}
+
+pub fn process(name: &str) -> Settings {
+    Settings { process: Some(name.into()), ..Settings::default() }
 }
 
 pub fn load(text: &str) -> Loaded {
@@ -61,6 +103,17 @@ pub fn files_in(folder: &str, extension: &str) -> Vec<PathBuf> {
     paths.sort();
     assert!(!paths.is_empty());
     paths
+}
+
+/// Every file under `examples`.
+pub fn example_files() -> Vec<PathBuf> {
+    let entries = ["examples", "examples/algebras"].map(|folder| std::fs::read_dir(root().join(folder)).unwrap());
+    entries.into_iter().flatten().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect()
+}
+
+/// The words of a command, as a shell reads them.
+pub fn words(command: &str) -> Vec<String> {
+    shlex::split(command).unwrap()
 }
 
 pub fn example(name: &str, constants: &[(&str, &str)]) -> Loaded {
@@ -94,11 +147,27 @@ impl Loaded {
         check::size(&self.model, &self.sources, resources, &Strict::default())
     }
 
+    /// `None` if it has more than so many states.
+    pub fn lts_within(&self, engine: Engine, max_states: u64) -> Option<Lts> {
+        let resources = Resources { max_states: Some(max_states), ..resources(engine, 1) };
+        check::transition_system(&self.model, &self.sources, &resources, &Strict::default()).unwrap().0
+    }
+
+    pub fn lts(&self) -> Lts {
+        self.lts_within(Engine::Interpret, u64::MAX).unwrap()
+    }
+
     /// The numbers of states and transitions.
     pub fn size(&self) -> (u64, u64) {
         let figures = self.size_with(&interpreted().resources).unwrap().figures;
         (figures.states, figures.transitions)
     }
+}
+
+pub fn aut(lts: &Lts) -> String {
+    let mut text = Vec::new();
+    lts.write(Format::Aut, &mut text).unwrap();
+    String::from_utf8(text).unwrap()
 }
 
 pub fn named<'r>(report: &'r Report, name: &str) -> &'r Check {

@@ -210,8 +210,8 @@ impl Grammar {
                 let (production, is_for_rules) = (&self[*id], self[*id].span == Span::default());
                 let comes_later = production.has_left_operand() == production.has_right_operand();
                 let marks = |symbol: &Symbol| if let Symbol::Literal(text) = symbol { text.len() } else { 0 };
-let marks: usize = production.symbols.iter().map(marks).sum();
-(comes_later, Reverse(length(&production.symbols, &shortest)), !is_for_rules, Reverse(marks))
+                let marks: usize = production.symbols.iter().map(marks).sum();
+                (comes_later, Reverse(length(&production.symbols, &shortest)), !is_for_rules, Reverse(marks))
             });
             (self.sorts[sort.0].continuations, self.sorts[sort.0].openings) =
                 ordered.partition(|id| self[*id].has_left_operand());

@@ -99,7 +99,9 @@ fn print_symbols(symbols: &[Symbol], fields: &mut &[Term], out: &mut Printer) {
                 [_, Symbol::Literal(arrow), _] => out.entries(own[0], arrow, collection.backwards),
                 _ => out.elements(own[0], collection.separator.as_deref()),
             },
-            Symbol::Optional(inner) if out.has_any(own) => print_symbols(inner, &mut own, out),
+            Symbol::Optional(inner) if own.iter().any(|field| out.has_any(*field)) => {
+                print_symbols(inner, &mut own, out)
+            }
             Symbol::Optional(_) => {}
         }
     }

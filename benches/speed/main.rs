@@ -1,0 +1,28 @@
+//! Times Forsooth beside its peers, in one run, and prints the tables of the book's page on speed.
+//!
+//! `cargo bench --bench speed -- NAME` prints one part. It needs `spin`, `cc`, `maude` and GNU time.
+
+mod algebra;
+mod bench;
+#[path = "../../tests/support/families.rs"]
+mod families;
+mod tsl;
+
+use bench::Bench;
+
+type Part = fn(&Bench);
+
+const PARTS: [(&str, Part); 4] =
+    [("tsl", tsl::large), ("small", tsl::small), ("networks", algebra::networks), ("terms", algebra::terms)];
+
+fn main() {
+    let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with("--"));
+    // `cargo test --all-targets` runs this too, without the flag.
+    if !flags.contains(&"--bench".into()) {
+        return;
+    }
+    for (_, part) in PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(&name.to_string())) {
+        part(&Bench::new());
+        println!();
+    }
+}
