@@ -174,7 +174,7 @@ fn the_example_algebras() {
 fn a_bad_model_gets_a_located_error() {
     let cases = [
         ("ccs", "P = a.0 + P;", "1:5", "unguarded recursion"),
-        ("ccs", "P = a.Q;\nQ = Q | b.0;", "2:1", "unguarded recursion"),
+        ("ccs", "P = a.Q;\nQ = Q | b.0;", "2:5", "unguarded recursion"),
         ("ccs", "P = a.Sendr;\nSender = b.P;", "1:7", "did you mean `Sender`"),
         ("ccs", "proc P = tau.nil", "1:10", "the internal action is `t`"),
         ("ccs", "def P = a.nil\ndef P = b.nil", "2:5", "defined twice"),

@@ -9,7 +9,7 @@ pub fn networks(bench: &Bench) {
     heading(&["Model", "States", "Spin", "Forsooth", "Faster", "Bytes a state"]);
     let models = [
         ("scheduler, 18 cells", scheduler(18), scheduler_in_promela(18)),
-        ("14 philosophers", philosophers(14), philosophers_in_promela(14)),
+        ("15 philosophers", philosophers(15), philosophers_in_promela(15)),
     ];
     for (name, ccs, promela) in models {
         bench.write("model.ccs", ccs.text());
@@ -29,7 +29,7 @@ pub fn networks(bench: &Bench) {
 
 pub fn terms(bench: &Bench) {
     heading(&["Model", "States", "Maude", "Forsooth", "Faster"]);
-    for (name, ccs) in [("scheduler, 10 cells", scheduler(10)), ("8 philosophers", philosophers(8))] {
+    for (name, ccs) in [("scheduler, 8 cells", scheduler(8)), ("6 philosophers", philosophers(6))] {
         bench.write("model.ccs", ccs.text());
         bench.write("model.maude", ccs.in_maude());
         let (ours, maude) =

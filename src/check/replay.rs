@@ -51,6 +51,8 @@ impl<'r> Replay<'r> {
         let state = found.break_value().ok_or(Diverged)?;
         let values =
             self.shown().map(|id| Assignment { variable: self.model.full_name(id), value: self.value_of(id, &state) });
+        // A process that starts as its own name says nothing.
+        let values = values.filter(|own| own.variable != own.value);
         Ok(Replayed { replay: self, run: Run { initial: values.collect(), ..Run::default() }, state })
     }
 
