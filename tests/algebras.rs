@@ -136,6 +136,12 @@ fn lotos() {
 }
 
 #[test]
+fn a_recursion_that_repeats_a_gate_is_finite() {
+    let text = "specification S[a, b] : noexit behaviour P[a, b] where process P[x, y] : noexit := x; y; P[x, x] endproc endspec";
+    assert!(load_in(&*shipped("lotos"), text, &Settings::default()).size().0 <= 6);
+}
+
+#[test]
 fn csp() {
     let cases = [
         ("a -> SKIP ; b -> SKIP", "a tau b ✓."),
@@ -146,6 +152,8 @@ fn csp() {
         ("(a -> b -> STOP) [[a <- b, a <- c]]", "b b, c b"),
         ("(a -> b -> SKIP) \\ {| a |}", "tau b ✓."),
         ("a -> STOP /\\ b -> STOP", "a b, b"),
+        ("Q(b)\nA = {a}\nQ(a) = R [| A |] STOP\nR = a -> STOP [] c -> STOP", "c"),
+        ("Q(b)\nQ(x) = x -> STOP", "b"),
         ("a -> STOP [> b -> STOP", "a, tau b"),
         ("a -> b -> STOP [| {a} |> c -> STOP", "a c"),
     ];
@@ -184,6 +192,9 @@ fn a_bad_model_gets_a_located_error() {
         ("lotos", "specification S[a] : noexit behaviour b; stop endspec", "1:39", "not declared"),
         ("lotos", "specification S[a] : noexit behaviour a !1; stop endspec", "1:41", "has no data"),
         ("lotos", "process P[a] : noexit := a; P endproc", "1:29", "takes 1 argument"),
+        ("ccs", "A = a.B; B = b.A; Spare = x.Spare;", "1:1", "several processes"),
+        ("csp", "channel a\nP = a -> P [| {aa} |] STOP", "2:15", "not declared"),
+        ("csp", "channel a\nP = STOP [[a <- b]]", "2:12", "not declared"),
         ("lotos", "(* open", "1:1", "never closed"),
         ("csp", "channel a\nP = b -> P", "2:5", "not declared"),
     ];

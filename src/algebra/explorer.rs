@@ -5,14 +5,15 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::FxHashMap;
 
 use super::load::Loaded;
 use super::network::{Obstacle, Skeleton};
 use super::{Fault, Machine, Outcome, RelationId, RelationKind, Term};
 use crate::ir::lazy::{Failure, Lazy, LazyStep, LazySystem};
 use crate::ir::{
-    Command, CommandId, Component, ComponentId, Expr, Model, Move, Operator, Role, Scalar, StmtKind, Type, Variable,
+    ActionPattern, Command, CommandId, Component, ComponentId, Expr, Model, Move, Operator, Role, Scalar, StmtKind,
+    Type, Variable,
 };
 use crate::source::{Diagnostic, Span};
 
@@ -32,9 +33,10 @@ struct Explorer {
 struct State {
     machine: Machine,
     relations: Vec<RelationId>,
-    labels: IndexSet<(RelationId, Term), FxBuildHasher>,
-    /// For each label, the command that stands for it.
-    commands: Vec<CommandId>,
+    /// For each label in each relation, the number of its action and the command that stands for it.
+    labels: FxHashMap<(RelationId, Term), (u32, CommandId)>,
+    actions: IndexSet<Option<String>>,
+    singled_out: Vec<(ActionPattern, CommandId)>,
     latest: VecDeque<Term>,
     failure: Option<Failure>,
 }
@@ -43,8 +45,8 @@ struct State {
 pub(super) fn model(loaded: Loaded, skeleton: Option<Skeleton>, obstacle: Obstacle) -> Result<Model, Diagnostic> {
     let Loaded { machine, root, name, span } = loaded;
     let relations = machine.signature.relations_of(RelationKind::Steps);
-    let (labels, commands, latest, failure) = Default::default();
-    let mut state = State { machine, relations, labels, commands, latest, failure };
+    let (labels, actions, singled_out, latest, failure) = Default::default();
+    let mut state = State { machine, relations, labels, actions, singled_out, latest, failure };
     let start = state.machine.settle(root).and_then(|root| state.location(root)).map_err(|fault| match fault {
         Fault::Error(error) => *error,
         Fault::OutOfMemory => Diagnostic::at(span, "this process is too large to hold"),
@@ -60,7 +62,8 @@ pub(super) fn model(loaded: Loaded, skeleton: Option<Skeleton>, obstacle: Obstac
     model.commands.extend([None, Some("any visible action")].map(|action| Command {
         name: action.unwrap_or("tau").into(),
         description: action.unwrap_or("tau").into(),
-        action: action.map(Into::into),
+        // No pattern but `*` covers the actions that nobody has named.
+        action: action.map(|_| String::new()),
         heading: None,
         moves: vec![Move { component, edges: Vec::new() }],
         guard: Expr::TRUE,
@@ -89,15 +92,15 @@ impl State {
             let relation = self.relations[index];
             for number in self.machine.moves(relation, term)? {
                 let step = self.machine.get(number);
-                let (label, is_new) = self.labels.insert_full((relation, step.label));
-                if is_new {
-                    self.commands.push(self.machine.action(relation, step.label).map_or(SILENT, |_| VISIBLE));
-                }
-                steps.push(LazyStep {
-                    command: self.commands[label],
-                    label: label as u32,
-                    target: self.location(step.target)?,
+                let (label, command) = *self.labels.entry((relation, step.label)).or_insert_with(|| {
+                    let action = self.machine.action(relation, step.label);
+                    let own = |action: &str| {
+                        self.singled_out.iter().find(|(own, _)| own.covers(action)).map_or(VISIBLE, |(_, id)| *id)
+                    };
+                    let command = action.as_deref().map_or(SILENT, own);
+                    (self.actions.insert_full(action).0 as u32, command)
                 });
+                steps.push(LazyStep { command, label, target: self.location(step.target)? });
             }
         }
         Ok(())
@@ -128,10 +131,13 @@ impl LazySystem for Explorer {
         steps
     }
 
+    fn single_out(&self, commands: Vec<(ActionPattern, CommandId)>) {
+        let mut state = self.state();
+        (state.singled_out, state.labels) = (commands, FxHashMap::default());
+    }
+
     fn action(&self, label: u32) -> Option<String> {
-        let state = self.state();
-        let (relation, label) = state.labels[label as usize];
-        state.machine.action(relation, label)
+        self.state().actions[label as usize].clone()
     }
 
     fn describe(&self, location: i64) -> String {

@@ -1,6 +1,6 @@
 //! Turns a parsed file into terms: finds which definition each name means, and picks the process.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -60,6 +60,7 @@ struct Loader {
     visible: HashMap<(Option<usize>, Term, SortId), usize>,
     /// The first spelling of each word, if case is ignored.
     spellings: HashMap<String, Term>,
+    parameters: HashSet<Term>,
     /// The processes that are called, but not yet read.
     wanted: Vec<usize>,
     /// Every term as written, for the algebra's objections.
@@ -72,13 +73,15 @@ struct Scope {
     definition: Option<usize>,
     /// The names declared around it, unless any name will do.
     declared: Option<Vec<Term>>,
+    /// Whether the definition's parameters hide other names.
+    has_parameters: bool,
 }
 
 /// Only the definitions that the chosen process needs are read, and so only they can be wrong.
 pub(super) fn load(machine: Machine, items: &[Tree], choices: &Choices, file: Span) -> Result<Loaded, Vec<Diagnostic>> {
-    let (entries, visible, spellings, wanted, written, errors) = Default::default();
+    let (entries, visible, spellings, parameters, wanted, written, errors) = Default::default();
     let signature = machine.signature.clone();
-    let mut loader = Loader { machine, signature, entries, visible, spellings, wanted, written, errors };
+    let mut loader = Loader { machine, signature, entries, visible, spellings, parameters, wanted, written, errors };
     let result = loader.run(items, choices, file);
     let mut errors = loader.errors;
     match result {
@@ -106,7 +109,7 @@ impl Loader {
         for (name, text) in &choices.constants {
             self.set_constant(name, *text, choices.read)?;
         }
-        let scope = &mut Scope { definition: None, declared: Some(Vec::new()) };
+        let scope = &mut Scope { definition: None, declared: Some(Vec::new()), has_parameters: false };
         let others = others.iter().map(|item| self.lower(item, scope)).try_collect()?;
         self.machine.items = self.machine.terms.unordered(Head::Set, others);
 
@@ -121,6 +124,7 @@ impl Loader {
         }
         for (term, span) in std::mem::take(&mut self.written) {
             let objection = self.machine.objection(term).map_err(|fault| at(fault, span))?;
+            let objection = objection.filter(|_| !self.awaits_arguments(term));
             self.errors.extend(objection.map(|reason| Diagnostic::at(span, reason)));
         }
         // Most unguarded recursion shows here, before any search.
@@ -186,6 +190,30 @@ impl Loader {
         *self.spellings.entry(text.to_lowercase()).or_insert_with(|| self.machine.terms.word(text))
     }
 
+    /// Putting an argument in for a parameter must leave alone the names in the constants that a body uses.
+    fn word_in(&mut self, text: &str, scope: &Scope) -> Term {
+        let word = self.word(text);
+        let parameters = scope
+            .definition
+            .filter(|_| scope.has_parameters)
+            .map_or(Vec::new(), |own| self.entries[own].parameters.clone());
+        if parameters.iter().any(|own| self.word(own.word()) == word) {
+            let parameter = self.machine.terms.parameter(word);
+            self.parameters.insert(parameter);
+            return parameter;
+        }
+        word
+    }
+
+    /// Nothing can be said against a term until its own arguments are known.
+    fn awaits_arguments(&self, term: Term) -> bool {
+        let terms = &self.machine.terms;
+        let is_process =
+            |field: &&Term| terms.operator(**field).is_some_and(|id| self.signature[id].sort == self.signature.process);
+        let data = terms.fields(term).iter().filter(|field| !is_process(field)).copied().collect_vec();
+        self.parameters.iter().any(|parameter| self.machine.occurs(*parameter, &data))
+    }
+
     /// The definitions in force that are, or are not, of processes, in the order written.
     fn in_force(&self, of_processes: bool) -> Vec<usize> {
         let indices = self.visible.values().copied();
@@ -227,7 +255,7 @@ impl Loader {
                     let main = processes.iter().copied().find(|index| self.is_main(*index));
                     let tree = (choices.read)(self.signature.process, span)?;
                     return Ok((
-                        self.lower(&tree, &mut Scope { definition: main, declared: None })?,
+                        self.lower(&tree, &mut Scope { definition: main, declared: None, has_parameters: false })?,
                         name.into(),
                         span,
                     ));
@@ -261,19 +289,23 @@ impl Loader {
         self.entries[index].defines.kind == DefinitionKind::Main
     }
 
-    /// The main process, or else the only one that no other calls.
+    /// The main process, or else the one that no other calls and that needs all the others.
     fn default_root(&mut self, processes: &[usize], file: Span) -> Outcome<usize> {
-        let mut is_called = vec![false; self.entries.len()];
+        let (mut callees, mut is_called) = (vec![Vec::new(); self.entries.len()], vec![false; self.entries.len()]);
         for &caller in processes {
             let mut pending = vec![self.entries[caller].body.clone()];
             while let Some(tree) = pending.pop() {
-                let callee = self.callee(&tree, Some(caller)).filter(|callee| *callee != caller);
-                callee.inspect(|callee| is_called[*callee] = true);
+                callees[caller].extend(self.callee(&tree, Some(caller)).filter(|callee| *callee != caller));
                 pending.extend(tree.children.iter().cloned());
             }
+            callees[caller].iter().for_each(|callee| is_called[*callee] = true);
         }
         let those = |test: &dyn Fn(usize) -> bool| processes.iter().copied().filter(|own| test(*own)).collect_vec();
-        let ranked = [those(&|own| self.is_main(own)), those(&|own| !is_called[own]), those(&|_| true)];
+        let (mut needed, mut pending) = (HashSet::new(), those(&|own| !is_called[own]));
+        while let Some(next) = pending.pop() {
+            pending.extend(callees[next].iter().filter(|callee| needed.insert(**callee)));
+        }
+        let ranked = [those(&|own| self.is_main(own)), those(&|own| !needed.contains(&own))];
         match ranked.iter().find(|candidates| !candidates.is_empty()).map(|candidates| &candidates[..]) {
             None => Err(Diagnostic::at(file, "the file defines no process").into()),
             Some([only]) => Ok(*only),
@@ -308,10 +340,10 @@ impl Loader {
         if !parameters.is_empty() && sort(*definer, defines.parameters) != sort(operator, arguments) {
             return Ok(None);
         }
-        let mut fields = vec![
-            self.machine.terms.list(&self.machine.definitions[index].parameters);
-            self.signature[operator].fields.len()
-        ];
+        let (trees, scope) =
+            (parameters.clone(), &mut Scope { definition: Some(index), declared: None, has_parameters: false });
+        let names: Vec<_> = trees.iter().map(|tree| self.lower(tree, scope)).try_collect()?;
+        let mut fields = vec![self.machine.terms.list(&names); self.signature[operator].fields.len()];
         fields[name] = self.name_of(index);
         self.machine.make(operator, &fields).map(Some)
     }
@@ -334,14 +366,16 @@ impl Loader {
             return Ok(());
         }
         let (trees, body) = (parameters.clone(), body.clone());
-        let unchecked = &mut Scope { definition: Some(index), declared: None };
+        let has_parameters = !self.is_main(index);
+        let unchecked = &mut Scope { definition: Some(index), declared: None, has_parameters };
         let mut parameters: Vec<_> = trees.iter().map(|tree| self.lower(tree, unchecked)).try_collect()?;
         for (_, again) in parameters.iter().zip(&trees).duplicates_by(|(term, _)| **term) {
             self.errors.push(
                 Diagnostic::at(again.span, format!("two parameters are named `{}`", again.word())).hint("rename one"),
             );
         }
-        let body = self.lower(&body, &mut Scope { definition: Some(index), declared: Some(parameters.clone()) })?;
+        let body = self
+            .lower(&body, &mut Scope { definition: Some(index), declared: Some(parameters.clone()), has_parameters })?;
         for injection in self.parameter_injections(index) {
             parameters =
                 parameters.iter().map(|name| self.machine.terms.intern(Head::Operator(injection), &[*name])).collect();
@@ -367,7 +401,7 @@ impl Loader {
     fn lower(&mut self, tree: &Tree, scope: &mut Scope) -> Outcome<Term> {
         tree.check_depth()?;
         let result = deeper(|| match &tree.kind {
-            TreeKind::Word(text) => Ok(self.word(text)),
+            TreeKind::Word(text) => Ok(self.word_in(text, scope)),
             TreeKind::Number(digits) => {
                 let too_large = |_| Diagnostic::new("this number is too large").hint("numbers have 64 bits");
                 Ok(self.machine.terms.number(digits.parse().map_err(too_large)?))

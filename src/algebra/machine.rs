@@ -15,6 +15,8 @@ const MOST_NESTED: usize = 20_000;
 /// Terms in messages and in the names of states are cut to this many characters.
 const LONGEST_SHOWN: usize = 160;
 const LONGEST_LABEL: usize = 1 << 20;
+/// About a second's work. Past it, exploring terms is likely to be quicker than compiling.
+const MOST_PROBING: u64 = 100_000_000;
 
 pub type Outcome<T> = Result<T, Fault>;
 
@@ -92,6 +94,8 @@ pub struct Machine {
     settled: Vec<u32>,
     bodies: FxHashMap<Term, Term>,
     nesting: usize,
+    /// How many moves have been looked at while probing.
+    probing: u64,
 }
 
 impl Machine {
@@ -114,6 +118,7 @@ impl Machine {
             settled,
             bodies,
             nesting: 0,
+            probing: 0,
         }
     }
 
@@ -150,7 +155,10 @@ impl Machine {
                 self.remember(relation, term, result.as_ref().map_or((UNKNOWN, 0), |own| (own.start, own.end)));
                 result.map_err(|fault| self.locate(fault, term))
             }
-            Some((start, end)) => Ok(*start..*end),
+            Some(&(start, end)) => {
+                self.probing += u64::from(if self.probe.is_some() { end - start } else { 0 });
+                if self.probing > MOST_PROBING { Err(Fault::OutOfMemory) } else { Ok(start..end) }
+            }
         }
     }
 
@@ -376,6 +384,8 @@ impl Machine {
             4 * self.settled.capacity(),
             10 * self.bodies.capacity(),
             20 * self.spans.capacity(),
+            // Each conclusion goes on to become several ways.
+            self.probe.as_ref().map_or(0, |probe| 200 * probe.conclusions.len()),
         ];
         let derived = self.derived.iter().map(|known| 8 * known.capacity());
         self.terms.allocations().into_iter().chain(own).chain(derived).map(|bytes| bytes as u64)

@@ -19,6 +19,7 @@ pub mod support;
 mod terms;
 mod tree;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use lexeme::{Lexed, Lexeme};
@@ -72,6 +73,11 @@ pub struct Request {
 pub struct Reading {
     pub model: Model,
     pub asides: Vec<(Aside, Span)>,
+    /// How the file writes the internal action.
+    pub internal: String,
+    /// The names in each definition that is not of a process.
+    pub sets: HashMap<String, Vec<String>>,
+    pub ignores_case: bool,
 }
 
 pub fn read(
@@ -103,7 +109,45 @@ pub fn read(
         Err(obstacle) => (None, Err(obstacle)),
     };
     let model = network.or_else(|obstacle| explorer::model(loaded, skeleton, obstacle)).map_err(|error| vec![error])?;
-    Ok(Reading { model, asides: parsed.asides })
+    let signature = calculus.signature();
+    let silent =
+        signature.operator_ids().find(|id| signature[*id].role == Role::Silent && signature[*id].fields.is_empty());
+    let internal =
+        silent.map(|id| scratch.terms.intern(Head::Operator(id), &[])).map_or("tau".into(), |term| scratch.show(term));
+    let sets = defined(signature, &parsed.trees).filter(|(_, own, tree)| {
+        signature[tree.operator().unwrap_or(OperatorId(0))].fields[own.body] != signature.process
+    });
+    let sets = sets.map(|(name, own, tree)| (name, tree.children[own.body].words())).collect();
+    Ok(Reading { model, asides: parsed.asides, internal, sets, ignores_case: signature.ignores_case })
+}
+
+/// The definitions among a file's items, each with its name.
+fn defined<'t>(signature: &Signature, items: &'t [Tree]) -> impl Iterator<Item = (String, Defines, &'t Tree)> {
+    items.iter().filter_map(|tree| match signature[tree.operator()?].role {
+        Role::Definition(own) => Some((tree.children[own.name].word().into(), own, tree)),
+        _ => None,
+    })
+}
+
+/// A file's definitions with their names, and its asides.
+pub type Outline = (Vec<(String, Span)>, Vec<(Aside, Span)>);
+
+pub fn outline(calculus: &dyn Calculus, sources: &Sources, file: FileId) -> Result<Outline, Diagnostic> {
+    let (_, parsed) = parse_file(calculus, sources, file)?;
+    Ok((defined(calculus.signature(), &parsed.trees).map(|(name, _, tree)| (name, tree.span)).collect(), parsed.asides))
+}
+
+/// Each production that defines, as text, with a name and a body put in.
+pub fn definitions(calculus: &dyn Calculus, name: &str, body: &str) -> Vec<String> {
+    let (signature, mut terms) = (calculus.signature(), Terms::default());
+    let texts = signature.operator_ids().filter_map(|id| {
+        let Role::Definition(own) = signature[id].role else { return None };
+        let mut fields = vec![Term::NOTHING; signature[id].fields.len()];
+        (fields[own.name], fields[own.body]) = (terms.word(name), terms.word(body));
+        let term = terms.intern(Head::Operator(id), &fields);
+        Some(Printer::show(calculus, &terms, 0, term, usize::MAX / 8))
+    });
+    texts.collect()
 }
 
 /// A file is in the one dialect that can read it. If none can, the one that gets furthest says why.

@@ -25,7 +25,7 @@ impl Machine {
             }
         }
         if let Some((names, scope)) = binder {
-            (fields[names], fields[scope]) = deeper(|| self.replace_under(fields[names], fields[scope], pairs))?;
+            (fields[names], fields[scope]) = deeper(|| self.replace_under(fields[names], fields[scope], pairs, done))?;
         }
         let result = match head {
             _ if fields == self.terms.fields(term) => term,
@@ -42,7 +42,13 @@ impl Machine {
     }
 
     /// The names that a binder declares, and its scope, after the replacement.
-    fn replace_under(&mut self, mut names: Term, mut scope: Term, pairs: &[(Term, Term)]) -> Outcome<(Term, Term)> {
+    fn replace_under(
+        &mut self,
+        mut names: Term,
+        mut scope: Term,
+        pairs: &[(Term, Term)],
+        done: &mut FxHashMap<Term, Term>,
+    ) -> Outcome<(Term, Term)> {
         let declared = self.declared(names);
         let mut free = pairs.to_vec();
         free.retain(|(from, _)| !declared.iter().any(|name| self.occurs(*name, &[*from])));
@@ -53,7 +59,7 @@ impl Machine {
             let fresh = self.fresh(captor, &[&in_use[..], &[names, scope]].concat())?;
             (names, scope) = (self.substitute(names, &[(captor, fresh)])?, self.substitute(scope, &[(captor, fresh)])?);
         }
-        Ok((names, self.substitute(scope, &free)?))
+        Ok((names, if free == pairs { self.replace(scope, pairs, done)? } else { self.substitute(scope, &free)? }))
     }
 
     /// The names in a binder's field: it is one, or a collection of them.
@@ -64,7 +70,7 @@ impl Machine {
         }
     }
 
-    fn occurs(&self, name: Term, within: &[Term]) -> bool {
+    pub(super) fn occurs(&self, name: Term, within: &[Term]) -> bool {
         let (mut pending, mut seen) = (within.to_vec(), FxHashSet::default());
         while let Some(term) = pending.pop() {
             if term == name {

@@ -137,6 +137,11 @@ impl Terms {
         self.intern(Head::Word, &[Term(index as u32)])
     }
 
+    /// A word that reads like this one, but is a parameter, and so is no other name.
+    pub(super) fn parameter(&mut self, word: Term) -> Term {
+        self.intern(Head::Word, &[self.cells_of(word)[1], Term::NOTHING])
+    }
+
     /// The text of a word, or the name of a definition.
     pub fn text(&self, term: Term) -> &str {
         &self.words[self.cells_of(term)[1].index()]
@@ -179,7 +184,9 @@ impl Terms {
     fn compare(&self, mut a: Term, mut b: Term) -> Ordering {
         while a != b {
             match (self.head(a), self.head(b)) {
-                (Head::Word, Head::Word) => return self.text(a).cmp(self.text(b)),
+                (Head::Word, Head::Word) => {
+                    return (self.text(a), self.cells_of(a).len()).cmp(&(self.text(b), self.cells_of(b).len()));
+                }
                 (Head::Number, Head::Number) => return self.value(a).cmp(&self.value(b)),
                 (first, second) if first != second || first.is_atom() => return (first, a).cmp(&(second, b)),
                 _ => match self.fields(a).iter().zip(self.fields(b)).find(|(a, b)| a != b) {

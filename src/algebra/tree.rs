@@ -55,6 +55,14 @@ impl Tree {
         }
     }
 
+    /// Every word in it.
+    pub(super) fn words(&self) -> Vec<String> {
+        match &self.kind {
+            TreeKind::Word(text) => vec![text.clone()],
+            _ => super::deeper(|| self.children.iter().flat_map(Self::words).collect()),
+        }
+    }
+
     pub(super) fn check_depth(&self) -> Result<(), Diagnostic> {
         if self.kind == TreeKind::TooDeep { Err(too_deep(self.span)) } else { Ok(()) }
     }

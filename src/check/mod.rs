@@ -1,24 +1,33 @@
 //! Answers questions about a model, and picks the engine for them.
 
 mod ctl;
+mod evidence;
+mod game;
+mod ltl;
 mod outcome;
+mod plan;
 mod question;
 mod replay;
+mod runs;
 mod safety;
 mod session;
+mod simulation;
+mod stage;
+mod temporal;
 
 use std::num::NonZeroUsize;
 use std::sync::Once;
 use std::time::Instant;
 
+pub use game::{Ending, Opponent};
 pub use outcome::{Assignment, Check, Figures, NeverRan, Remark, Report, Run, Step, Transfer, Verdict};
+pub use simulation::{Choice, MOST_CHOICES, Simulation};
 
-use crate::ir::lazy::Failure;
 use crate::ir::pass::Keep;
 use crate::ir::{Fairness, Model, Program, Role};
 use crate::lts::Lts;
-use crate::native::{self, Engine};
-use crate::search::{self, Limits, Progress, Search, Stop};
+use crate::native::Engine;
+use crate::search::{Progress, Search, Stop};
 use crate::source::{Diagnostic, Sources};
 use question::Question;
 
@@ -49,6 +58,20 @@ pub struct Options {
     pub exact: bool,
 }
 
+impl Options {
+    /// The model with the fairness that is asked for.
+    fn assumed_of(&self, model: &Model) -> Result<Model, Diagnostic> {
+        let mut assumed = model.clone();
+        if self.fair {
+            model.lazy.iter().try_for_each(|lazy| Err(lazy.refusal("be fair to each process")))?;
+            let weak =
+                |id| Fairness::of_steps(model.steps_of(id), false, &model[id].name, model[model[id].control].span);
+            assumed.fairness.extend(model.component_ids().map(weak));
+        }
+        Ok(assumed)
+    }
+}
+
 /// Hears of a run while it goes on.
 pub trait Listener: Sync {
     /// The counters that the search keeps up to date, and the way to interrupt it.
@@ -74,12 +97,7 @@ pub fn check(
     options: &Options,
     listener: &dyn Listener,
 ) -> Result<Report, Diagnostic> {
-    let mut model = model.clone();
-    if options.fair {
-        model.lazy.iter().try_for_each(|lazy| Err(lazy.refusal("be fair to each process")))?;
-        let weak = |id| Fairness::of_steps(model.steps_of(id), false, &model[id].name, model[model[id].control].span);
-        model.fairness.extend(model.component_ids().map(weak).collect::<Vec<_>>());
-    }
+    let model = options.assumed_of(model)?;
     let mut questions = Question::select(&model, sources, &options.only)?;
     let context = Context::new(sources, &options.resources, listener);
     let mut report = context.report(&model);
@@ -87,6 +105,33 @@ pub fn check(
     report.checks = questions.into_iter().filter_map(Question::into_check).collect();
     report.figures.seconds = context.started.elapsed().as_secs_f64();
     Ok(report)
+}
+
+/// Decides the model's first property, and defends the verdict in a game. Gives why not, if the search is cut short.
+pub fn play(
+    model: &Model,
+    sources: &Sources,
+    options: &Options,
+    listener: &dyn Listener,
+    opponent: &mut dyn Opponent,
+) -> Result<Result<Ending, String>, Diagnostic> {
+    let (model, resources) = (&options.assumed_of(model)?, &options.resources);
+    let mut questions = Question::select(model, sources, &["1".into()])?;
+    let plan = plan::Plan::new(model, &questions.iter_mut().collect::<Vec<_>>(), true);
+    let property = &plan.model.properties[0];
+    if !temporal::is_a_game(property, &plan) {
+        let error = Diagnostic::at(property.span, "there is no game for this formula");
+        return Err(error.hint("games are for the mu-calculus, and for CTL without fairness; `check` shows a run"));
+    }
+    Context::new(sources, resources, listener).on_stage(&plan.model, &plan.program, |stage| {
+        let (mut game, replay) =
+            (game::Game::new(&property.formula, &plan), replay::Replay::new(&plan.model, &plan.program, sources));
+        let played = stage.unfolding().and_then(|mut unfolding| {
+            let holds = game.decide(&mut unfolding)?;
+            Ok(game.won(holds, &unfolding)?.play(&replay, opponent).map_err(|diverged| diverged.to_string()))
+        });
+        played.or_else(|halt| stage.reason(halt).map(Err))
+    })
 }
 
 /// Counts the reachable states, and the distinct (source, label, target) triples.
@@ -128,6 +173,7 @@ struct Context<'c> {
 }
 
 /// Why a search gives no more answers.
+#[derive(Clone)]
 enum Halt {
     Stopped(Stop),
     /// A check has failed, and the others have had their share of states since.
@@ -176,66 +222,13 @@ impl<'c> Context<'c> {
     ) -> Result<Figures, Diagnostic> {
         self.in_pool(model, || {
             let program = Program::new(model.clone(), Keep::DistinctStates, true);
-            self.search(model, &program, |search| {
+            let explore = |search: &mut Search| {
                 while !search.is_complete() {
                     search.advance(&[], &mut Vec::new())?;
                 }
                 job(search, &program)
-            })
-        })
-    }
-
-    /// Finds the initial states of a model's program, and lets `explore` go on from there.
-    fn search(
-        &self,
-        model: &Model,
-        program: &Program,
-        explore: impl FnOnce(&mut Search) -> Result<(), Halt>,
-    ) -> Result<Figures, Diagnostic> {
-        let progress = self.listener.progress();
-        let unavailable =
-            |reason: String| self.told_of_interpreter.call_once(|| self.listener.stays_interpreted(&reason));
-        native::with_space(program, self.resources.engine, &|| progress.is_interrupted(), &unavailable, |space| {
-            let memory = self.resources.memory.unwrap_or_else(search::available_memory);
-            let limits = Limits { memory, states: self.resources.max_states.unwrap_or(u64::MAX) };
-            // The store of states needs far less than their terms do.
-            model.lazy.iter().for_each(|lazy| lazy.system.begin(memory - memory / 8));
-            let mut figures = Figures::default();
-            let result = Search::new(space, model.commands.len(), limits, progress).map_err(Halt::from).and_then(
-                |mut search| {
-                    let started = search.start().map_err(Halt::from);
-                    let started = started
-                        .and_then(|facts| safety::check_start(model, program, &facts, &search).map_err(Halt::BadModel));
-                    let result = started.and_then(|()| explore(&mut search));
-                    (figures.states, figures.transitions) = (search.states(), search.transitions());
-                    (figures.complete, figures.depth, figures.bytes) =
-                        (search.is_complete(), search.deepest(), search.bytes());
-                    result
-                },
-            );
-            if let Some(Failure::Error(error)) = model.lazy.as_ref().and_then(|lazy| lazy.system.failure()) {
-                return Err(error);
-            }
-            let growth = || {
-                let growth = model.lazy.as_ref().and_then(|lazy| lazy.system.growth());
-                growth.map_or(String::new(), |(text, span)| format!("; {text} ({})", self.sources.position(span)))
             };
-            figures.stopped = match result {
-                Ok(()) => None,
-                Err(Halt::BadModel(error)) => return Err(error),
-                Err(Halt::NoFairRun) => Some(NO_FAIR_RUN.into()),
-                Err(Halt::AfterFailure) => Some("another check failed; `--keep-going` decides them all".into()),
-                Err(Halt::Stopped(Stop::Interrupted)) => Some("interrupted".into()),
-                Err(Halt::Stopped(Stop::MaxStates)) => {
-                    Some(format!("there are more than {} states (`--max-states`){}", limits.states, growth()))
-                }
-                Err(Halt::Stopped(Stop::Memory)) => Some(format!(
-                    "out of memory, with a budget of {} (`--memory`){}",
-                    bytesize::ByteSize(memory),
-                    growth()
-                )),
-            };
-            Ok(Figures { engine: space.engine(), seconds: self.started.elapsed().as_secs_f64(), ..figures })
+            self.on_stage(model, &program, |stage| stage.search(explore))
         })
     }
 }

@@ -61,6 +61,8 @@ pub struct Check {
     pub counterexample: Run,
     /// For a property which says that some run exists, and holds.
     pub witness: Option<Run>,
+    /// The left sides of implications that no reachable state makes true.
+    pub never_true: Vec<String>,
 }
 
 /// A run of the model, which the interpreter has replayed.
@@ -74,6 +76,13 @@ pub struct Run {
     pub remarks: Vec<Remark>,
     /// The processes and channels that appear in the steps, in the model's order.
     pub lifelines: Vec<String>,
+    /// The processes that could move in the loop, but never do.
+    pub starving: Vec<String>,
+    /// The run is only the start of the reason, which a game shows in full.
+    pub needs_a_game: bool,
+    /// The first state, and the one after each step.
+    #[serde(skip)]
+    pub states: Vec<Vec<i64>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -118,6 +127,22 @@ pub struct NeverRan {
     pub kind: &'static str,
     pub name: String,
     pub place: Position,
+}
+
+impl std::fmt::Display for Assignment {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} = {}", self.variable, self.value)
+    }
+}
+
+/// A step on one line, with what it changes.
+impl std::fmt::Display for Step {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let payloads = self.messages.iter().filter(|message| !message.payload.is_empty());
+        write!(out, "{}", self.description)?;
+        payloads.into_iter().try_for_each(|message| write!(out, " ({})", message.payload.join(", ")))?;
+        if self.changes.is_empty() { Ok(()) } else { write!(out, "  →  {}", itertools::join(&self.changes, ", ")) }
+    }
 }
 
 impl Report {

@@ -1,7 +1,7 @@
 //! The checks that a run is to decide.
 
 use super::outcome::{Check, Run, Verdict};
-use crate::ir::{Logic, Model, pass};
+use crate::ir::{Model, pass};
 use crate::source::{Diagnostic, Sources};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,20 +31,16 @@ impl Question {
             reason: None,
             counterexample: Run::default(),
             witness: None,
+            never_true: Vec::new(),
         };
         let built_in = [(Subject::Deadlock, "deadlock"), (Subject::Assertions, "assertions")]
             .map(|(subject, name)| (subject, undecided(name, name)));
         let properties = model.properties.iter().enumerate().map(|(index, property)| {
-            let assumed = model.fairness.iter().filter(|_| matches!(property.logic, Logic::Ctl | Logic::Ltl));
+            let assumed = model.fairness.iter().filter(|_| property.is_about_runs());
             let check = Check {
                 formula: Some(property.text.clone()),
                 place: Some(sources.position(property.span)),
                 fairness: assumed.map(|fairness| fairness.text.clone()).collect(),
-                reason: match property.logic {
-                    Logic::Ltl => Some("this version cannot check LTL; `compile --to smv` takes it to NuSMV".into()),
-                    Logic::Mu => Some("this version cannot check the mu-calculus".into()),
-                    Logic::Invariant | Logic::Ctl => None,
-                },
                 ..undecided(&property.name, property.logic.name())
             };
             (Subject::Property(index), check)

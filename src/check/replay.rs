@@ -14,6 +14,12 @@ use crate::source::{Sources, Span};
 #[derive(Debug)]
 pub struct Diverged;
 
+impl std::fmt::Display for Diverged {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "the interpreter does not confirm the counterexample; this is a bug in Forsooth")
+    }
+}
+
 pub struct Replay<'r> {
     pub model: &'r Model,
     pub sources: &'r Sources,
@@ -23,6 +29,7 @@ pub struct Replay<'r> {
 }
 
 /// A run so far.
+#[derive(Clone)]
 pub struct Replayed<'p> {
     replay: &'p Replay<'p>,
     pub run: Run,
@@ -48,12 +55,16 @@ impl<'r> Replay<'r> {
                 ControlFlow::Continue(())
             }
         });
-        let state = found.break_value().ok_or(Diverged)?;
+        Ok(self.at(found.break_value().ok_or(Diverged)?))
+    }
+
+    /// A run that starts in a state.
+    pub fn at(&self, state: Vec<i64>) -> Replayed<'_> {
         let values =
             self.shown().map(|id| Assignment { variable: self.model.full_name(id), value: self.value_of(id, &state) });
         // A process that starts as its own name says nothing.
-        let values = values.filter(|own| own.variable != own.value);
-        Ok(Replayed { replay: self, run: Run { initial: values.collect(), ..Run::default() }, state })
+        let initial = values.filter(|own| own.variable != own.value).collect();
+        Replayed { replay: self, run: Run { initial, states: vec![state.clone()], ..Run::default() }, state }
     }
 
     /// A step may have millions of paths, and this one finds the right one at once.
@@ -69,7 +80,7 @@ impl<'r> Replay<'r> {
         path.ending == Ending::Completed && own == packed
     }
 
-    fn shown(&self) -> impl Iterator<Item = VariableId> {
+    pub fn shown(&self) -> impl Iterator<Item = VariableId> {
         self.model.variable_ids().filter(|id| matches!(self.model[*id].role, Role::Declared | Role::Input))
     }
 
@@ -158,6 +169,7 @@ impl Replayed<'_> {
                 changes: self.replay.changes(&self.state, path.target),
                 place: sources.position(command.span),
             });
+            self.run.states.push(path.target.to_vec());
         }
         self.state = path.target.to_vec();
     }

@@ -8,7 +8,7 @@ use super::outcome::Run;
 use super::replay::{Diverged, Replay, Replayed};
 use crate::ir::interpret::{Ending, Interpreter};
 use crate::ir::{Atom, Expr, Fact, Model, Program, Stmt, StmtKind, Type};
-use crate::search::{PackedPath, Search};
+use crate::search::PackedPath;
 use crate::source::Diagnostic;
 
 /// The most steps that a deadlock's explanation lists as held up.
@@ -90,7 +90,7 @@ fn explain_failure(replay: &Replay, replayed: &mut Replayed) -> Result<(), Diver
 }
 
 /// A model must have an initial state, and no run-time error on the way to one.
-pub fn check_start(model: &Model, program: &Program, facts: &[u32], search: &Search) -> Result<(), Diagnostic> {
+pub fn check_start(model: &Model, program: &Program, facts: &[u32], states: u64) -> Result<(), Diagnostic> {
     if Fact::ERROR.is_in(facts) {
         let found = Interpreter::new(model).pinning(program.sliced.clone()).initial(|path| match path.ending {
             Ending::Error(fault, span) => {
@@ -101,7 +101,7 @@ pub fn check_start(model: &Model, program: &Program, facts: &[u32], search: &Sea
         let error = found.break_value().unwrap_or_else(|| Diagnostic::new("run-time error in an initial state"));
         return Err(error.hint("this is evaluated for every value of the variables in it"));
     }
-    if search.states() > 0 {
+    if states > 0 {
         return Ok(());
     }
     let constraints = Stmt::all_in(&model.initial).into_iter().filter(|stmt| matches!(stmt.kind, StmtKind::Assume(_)));

@@ -1,21 +1,23 @@
-//! Decides questions with as few searches as will do: safety on the way, and CTL on the graph.
-
-use std::collections::HashMap;
+//! Decides questions with as little search as will do.
+//!
+//! Each temporal property first gets a short try, in case it is settled near the start. Then one
+//! breadth-first search decides all that single states show. Then the temporal properties go on.
 
 use itertools::Itertools;
 
-use super::outcome::{NeverRan, Report, Run, Verdict};
+use super::outcome::{Figures, NeverRan, Report, Run, Verdict};
+use super::plan::Plan;
 use super::question::{Question, Subject};
 use super::replay::{Diverged, Replay};
-use super::safety::Alarm;
-use super::{Context, Halt, NO_FAIR_RUN, Options, ctl};
-use crate::ir::pass::{self, Keep};
-use crate::ir::{Cells, Expr, Fact, Logic, Model, Program, Role, StmtKind};
-use crate::search::Search;
+use super::stage::Stage;
+use super::{Context, Halt, NO_FAIR_RUN, Options, temporal};
+use crate::ir::{Fact, Model, Property};
+use crate::search::{Coverage, Search, Stop, Unfolding};
 use crate::source::Diagnostic;
 
 /// How many more states the open checks get once one has failed.
 const STATES_AFTER_FAILURE: u64 = 3_000_000;
+const STATES_AT_FIRST: u64 = 2000;
 
 pub fn answer(
     model: &Model,
@@ -37,14 +39,30 @@ pub fn answer(
         let own: Vec<_> = own.collect();
         let plan = Plan::new(model, &own, options.exact);
         let replay = Replay::new(&plan.model, &plan.program, context.sources);
-        let mut session = Session { plan: &plan, replay, questions: own, options, context, failed_at };
-        let mut never_ran = Vec::new();
-        let figures = context.search(&plan.model, &plan.program, |search| session.run(search, &mut never_ran))?;
-        for question in session.questions.iter_mut().filter(|question| question.is_asked && question.is_open()) {
-            question.check.reason.clone_from(&figures.stopped);
-        }
+        let (figures, coverage) = context.on_stage(&plan.model, &plan.program, |stage| {
+            let mut session = Session {
+                plan: &plan,
+                replay,
+                questions: own,
+                options,
+                stage,
+                failed_at,
+                figures: None,
+                coverage: None,
+            };
+            let figures = session.run()?;
+            Ok((figures, session.coverage))
+        })?;
         if std::mem::take(&mut is_first) {
-            (report.figures, report.never_ran, report.sliced) = (figures, never_ran, plan.sliced_variables());
+            let idle = |coverage: Coverage| {
+                model.activities.iter().filter(move |own| !own.steps.iter().any(|id| coverage.has_taken(id.0)))
+            };
+            let never_ran = coverage.into_iter().flat_map(idle).map(|own| NeverRan {
+                kind: own.kind,
+                name: own.name.clone(),
+                place: context.sources.position(own.span),
+            });
+            (report.figures, report.never_ran, report.sliced) = (figures, never_ran.collect(), plan.sliced_variables());
         }
     }
     Ok(())
@@ -56,136 +74,137 @@ fn no_fair_run(model: &Model) -> Diagnostic {
     error.hint("no run meets all of these for ever, so every property would hold for no reason")
 }
 
-/// What one search is to watch for.
-struct Plan {
-    /// The user's model, remembering the steps that the questions ask about.
-    model: Model,
-    program: Program,
-    /// The fact that says that a condition is false.
-    violations: HashMap<Expr, Fact>,
-    /// For each question, what refutes it on the spot.
-    alarms: Vec<Vec<(Fact, Alarm)>>,
-}
-
-impl Plan {
-    fn new(original: &Model, questions: &[&mut Question], exact: bool) -> Self {
-        let mut model = original.clone();
-        let is_asked = |index| questions.iter().any(|question| question.subject == Subject::Property(index));
-        for (_, property) in model.properties.iter_mut().enumerate().filter(|(index, _)| !is_asked(*index)) {
-            property.formula.atoms_mut().into_iter().for_each(|atom| *atom = Expr::TRUE);
-        }
-        if questions.iter().all(|question| question.check.fairness.is_empty()) {
-            model.fairness.clear();
-        }
-        if !questions.iter().any(|question| question.subject == Subject::Assertions && question.is_asked) {
-            // The condition is still evaluated, since that may be a run-time error.
-            model.replace_stmts(|stmt| match stmt.kind {
-                StmtKind::Assert(condition) => vec![StmtKind::If(condition, Vec::new(), Vec::new()).at(stmt.span)],
-                _ => vec![stmt],
-            });
-        }
-        pass::remember_steps(&mut model);
-
-        let (mut watched, mut violations) = (Vec::new(), HashMap::new());
-        let mut watch = |condition: &Expr| {
-            *violations.entry(condition.clone()).or_insert_with(|| {
-                watched.push(condition.clone());
-                Fact::violates(watched.len() - 1)
-            })
-        };
-        let alarms = questions.iter().map(|question| match question.subject {
-            Subject::Deadlock => vec![(Fact::DEADLOCK, Alarm::Deadlock)],
-            Subject::Assertions => vec![(Fact::ASSERTION, Alarm::Failure), (Fact::ERROR, Alarm::Failure)],
-            Subject::Property(index) => match model.properties[index].as_invariant(&model.fairness) {
-                Some(atom) => vec![(watch(&atom.condition), Alarm::Invariant(atom.clone()))],
-                None => {
-                    let assumed = model.fairness.iter().filter_map(|fairness| fairness.condition());
-                    let atoms: Vec<_> =
-                        model.properties[index].formula.atoms().into_iter().chain(assumed).cloned().collect();
-                    atoms.iter().for_each(|atom| _ = watch(atom));
-                    match Expr::all(atoms.iter().map(|atom| pass::is_defined(&model, atom))) {
-                        Expr::Bool(true) => Vec::new(),
-                        defined => vec![(watch(&defined), Alarm::Undefined(atoms))],
-                    }
-                }
-            },
-        });
-        let alarms = alarms.collect();
-        let program = Program::new(
-            Model { watched, ..model.clone() },
-            if exact { Keep::DistinctStates } else { Keep::Nothing },
-            false,
-        );
-        Self { model, program, violations, alarms }
-    }
-
-    fn sliced_variables(&self) -> Vec<String> {
-        let (model, cells) = (&self.model, Cells::of(&self.model));
-        let declared = model.variable_ids().filter(|id| matches!(model[*id].role, Role::Declared | Role::Input));
-        declared.filter(|id| self.program.sliced[cells.first(*id)]).map(|id| model.full_name(id)).collect()
-    }
-}
-
 struct Session<'s, 'q> {
     plan: &'s Plan,
     replay: Replay<'s>,
     questions: Vec<&'q mut Question>,
     options: &'s Options,
-    context: &'s Context<'s>,
+    stage: &'s Stage<'s>,
     /// How many states there were when the first check failed.
     failed_at: Option<u64>,
+    /// Those of the breadth-first search, if there was one.
+    figures: Option<Figures>,
+    /// What there is in the whole space, if that has been seen.
+    coverage: Option<Coverage>,
 }
 
-impl Session<'_, '_> {
-    fn run(&mut self, search: &mut Search, never_ran: &mut Vec<NeverRan>) -> Result<(), Halt> {
-        self.explore(search)?;
-        if !search.is_complete() {
-            return Ok(());
+impl<'s> Session<'s, '_> {
+    fn run(&mut self) -> Result<Figures, Diagnostic> {
+        let has_temporal = (0..self.questions.len()).any(|number| self.temporal(number).is_some());
+        let mut unfolding = has_temporal.then(|| self.stage.unfolding()).transpose();
+        let mut stopped = None;
+        if self.awaits_search() {
+            if let Ok(Some(unfolding)) = &mut unfolding {
+                self.try_briefly(unfolding);
+            }
+            self.search()?;
         }
-        let model = &self.plan.model;
-        let idle = model.activities.iter().filter(|activity| !activity.steps.iter().any(|id| search.has_taken(id.0)));
-        never_ran.extend(idle.map(|own| NeverRan {
-            kind: own.kind,
-            name: own.name.clone(),
-            place: self.context.sources.position(own.span),
-        }));
-
-        let mut temporal = Vec::new();
-        for (number, question) in self.questions.iter_mut().enumerate().filter(|(_, question)| question.is_open()) {
-            match question.subject {
-                Subject::Property(index) if model.properties[index].as_invariant(&model.fairness).is_none() => {
-                    debug_assert_eq!(model.properties[index].logic, Logic::Ctl);
-                    temporal.push((number, &model.properties[index].formula));
+        for number in 0..self.questions.len() {
+            let Some(property) = self.temporal(number).filter(|_| self.questions[number].is_open()) else { continue };
+            let outcome = match &mut unfolding {
+                Ok(Some(unfolding)) => self.decide_in_full(number, property, unfolding),
+                other => Err(other.as_ref().err().cloned().unwrap_or(Halt::AfterFailure)),
+            };
+            match outcome {
+                // A failure that has been found may well be the cause, and must not be lost.
+                Err(Halt::NoFairRun) if self.failed_at.is_none() => return Err(no_fair_run(&self.plan.model)),
+                Err(halt) => {
+                    stopped = Some(self.stage.reason(halt)?);
+                    self.questions[number].check.reason.clone_from(&stopped);
                 }
-                _ => question.check.verdict = Verdict::Holds,
+                Ok(()) => {}
             }
         }
-        let Some(spare_bytes) = temporal.iter().map(|(_, formula)| ctl::bytes_per_node(formula)).max() else {
-            return Ok(());
-        };
-        let graph = search.graph(spare_bytes)?;
-        let checker = ctl::Checker::new(&graph, model, &self.plan.violations, self.context.listener.progress())?;
-        if !checker.has_fair_run() {
-            // A failure that has been found may well be the cause, and must not be lost.
-            return Err(if self.failed_at.is_some() { Halt::NoFairRun } else { Halt::BadModel(no_fair_run(model)) });
+        let local = unfolding.ok().flatten().map(|own| {
+            self.coverage = self.coverage.take().or_else(|| own.is_complete().then(|| own.coverage.clone()));
+            (self.figures.is_none().then(|| Stage::figures_of(&own)), own.coverage.has_seen(Fact::ERROR))
+        });
+        let (local_figures, has_met_an_error) = local.unwrap_or_default();
+        if let Some(unasked) = self.questions.iter_mut().find(|own| has_met_an_error && !own.is_asked && own.is_open())
+        {
+            unasked.is_asked = true;
+            self.search()?;
         }
-        for (number, formula) in temporal {
-            let (holds, evidence) = checker.decide(formula)?;
-            match (holds, evidence.map(|evidence| evidence.replay(search, &self.replay))) {
-                (false, Some(run)) => self.refute(number, run),
-                (_, witness) => {
-                    let check = &mut self.questions[number].check;
-                    (check.verdict, check.witness) = (Verdict::Holds, witness.and_then(Result::ok));
-                }
+        self.note_idle_premises();
+        let figures = local_figures.or(self.figures.take()).unwrap_or_default();
+        Ok(self.stage.finished(Figures { stopped: figures.stopped.clone().or(stopped), ..figures }))
+    }
+
+    /// The property of a question that no single state can settle.
+    fn temporal(&self, number: usize) -> Option<&'s Property> {
+        let (Subject::Property(index), model) = (self.questions[number].subject, &self.plan.model) else { return None };
+        Some(&model.properties[index]).filter(|property| property.as_invariant(&model.fairness).is_none())
+    }
+
+    fn awaits_search(&self) -> bool {
+        self.questions
+            .iter()
+            .zip(&self.plan.alarms)
+            .any(|(question, alarms)| question.is_asked && question.is_open() && !alarms.is_empty())
+    }
+
+    fn try_briefly(&mut self, unfolding: &mut Unfolding) {
+        for number in (0..self.questions.len()).filter(|number| self.plan.alarms[*number].is_empty()) {
+            unfolding.limits.states = self.stage.limits.states.min(unfolding.graph.nodes() as u64 + STATES_AT_FIRST);
+            // Whatever stops it now will stop it again, and is reported then.
+            self.temporal(number).map(|property| self.decide(number, property, unfolding));
+        }
+    }
+
+    fn decide_in_full(&mut self, number: usize, property: &Property, unfolding: &mut Unfolding) -> Result<(), Halt> {
+        let share = self
+            .failed_at
+            .filter(|_| !self.options.keep_going)
+            .map_or(u64::MAX, |states| states + STATES_AFTER_FAILURE);
+        unfolding.limits.states = self.stage.limits.states.min(share);
+        match self.decide(number, property, unfolding) {
+            Err(Halt::Stopped(Stop::MaxStates)) if share < self.stage.limits.states => Err(Halt::AfterFailure),
+            outcome => outcome,
+        }
+    }
+
+    fn decide(&mut self, number: usize, property: &Property, unfolding: &mut Unfolding) -> Result<(), Halt> {
+        let (holds, evidence) = temporal::decide(property, self.plan, unfolding)?;
+        match (holds, evidence.map(|evidence| evidence.replay(unfolding, &self.replay))) {
+            (false, run) => {
+                self.refute(number, run.unwrap_or(Err(Diverged)));
+                self.failed_at.get_or_insert(unfolding.graph.nodes() as u64);
+            }
+            (true, witness) => {
+                let check = &mut self.questions[number].check;
+                (check.verdict, check.witness) = (Verdict::Holds, witness.and_then(Result::ok));
             }
         }
         Ok(())
     }
 
-    /// Searches until the space is complete, or every question is answered.
+    /// Searches until the space is complete, or no question waits for it.
+    fn search(&mut self) -> Result<(), Diagnostic> {
+        let figures = self.stage.search(|search| {
+            self.explore(search)?;
+            self.coverage = self.coverage.take().or_else(|| search.is_complete().then(|| search.coverage()));
+            Ok(())
+        })?;
+        for number in (0..self.questions.len()).filter(|number| !self.plan.alarms[*number].is_empty()) {
+            let is_temporal = self.temporal(number).is_some();
+            match &mut *self.questions[number] {
+                question if !question.is_open() => {}
+                question if figures.stopped.is_some() && question.is_asked => {
+                    question.check.reason.clone_from(&figures.stopped)
+                }
+                question if figures.complete && figures.stopped.is_none() && !is_temporal => {
+                    question.check.verdict = Verdict::Holds
+                }
+                _ => {}
+            }
+        }
+        self.figures = Some(figures);
+        Ok(())
+    }
+
     fn explore(&mut self, search: &mut Search) -> Result<(), Halt> {
         let (mut wanted, mut sightings) = (self.wanted_facts(), Vec::new());
-        while !search.is_complete() && self.questions.iter().any(|question| question.is_asked && question.is_open()) {
+        while !search.is_complete() && self.awaits_search() {
             if !self.options.keep_going
                 && self.failed_at.is_some_and(|states| search.states() > states + STATES_AFTER_FAILURE)
             {
@@ -221,13 +240,24 @@ impl Session<'_, '_> {
         match counterexample {
             Ok(run) => {
                 (question.check.verdict, question.check.counterexample) = (Verdict::Fails, run);
-                self.context.listener.failed(&question.check);
+                self.stage.context.listener.failed(&question.check);
             }
             Err(Diverged) => {
                 question.is_asked = true;
-                question.check.reason =
-                    Some("the interpreter does not confirm the counterexample; this is a bug in Forsooth".into());
+                question.check.reason = Some(Diverged.to_string());
             }
+        }
+    }
+
+    fn note_idle_premises(&mut self) {
+        let Some(coverage) = &self.coverage else { return };
+        for question in self.questions.iter_mut().filter(|question| question.check.verdict == Verdict::Holds) {
+            let Subject::Property(index) = question.subject else { continue };
+            let idle = self.plan.model.properties[index]
+                .premises
+                .iter()
+                .filter(|own| !coverage.has_seen(self.plan.violations[&!own.condition.clone()]));
+            question.check.never_true = idle.map(|premise| premise.text.clone()).collect();
         }
     }
 }

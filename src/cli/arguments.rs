@@ -53,6 +53,10 @@ pub enum Command {
     Compile(Compile),
     /// Write a Rust front end for the process algebra of a rule file
     Generate(Generate),
+    /// Run a model step by step
+    Simulate(Simulate),
+    /// Open the workbench, or run its commands from standard input
+    Repl(Repl),
 }
 
 #[derive(Args)]
@@ -72,8 +76,8 @@ pub struct Reading {
     #[arg(long, value_name = "RULES.sos", conflicts_with = "from")]
     pub algebra: Option<PathBuf>,
     /// Give a constant another value
-    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = assignment)]
-    pub set: Vec<(String, String)>,
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignments)]
+    pub set: Vec<Vec<(String, String)>>,
     /// Let each queue between two TSL processes hold at most N messages [default: as many as the charts need]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub queue: Option<u16>,
@@ -106,7 +110,13 @@ pub struct Check {
     /// Run just these checks: by name, or by position among the properties, from 1
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub only: Vec<String>,
-    /// Check this CTL formula instead
+    /// Check this LTL formula instead
+    #[arg(long, value_name = "FORMULA")]
+    pub ltl: Vec<String>,
+    /// Check this formula of the mu-calculus instead
+    #[arg(long, value_name = "FORMULA")]
+    pub mu: Vec<String>,
+    /// Check this CTL or CTL* formula instead
     #[arg(long, value_name = "FORMULA")]
     pub ctl: Vec<String>,
     /// Check instead that this is true in every reachable state
@@ -166,6 +176,39 @@ pub struct Generate {
     pub output: PathBuf,
 }
 
+#[derive(Args)]
+pub struct Simulate {
+    #[command(flatten)]
+    pub input: Input,
+    /// Take so many steps at random, and end
+    #[arg(long, value_name = "N")]
+    pub steps: Option<usize>,
+    /// The same seed gives the same random steps
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub seed: u64,
+    /// Start on the counterexample of this check
+    #[arg(long, value_name = "CHECK", conflicts_with = "steps")]
+    pub replay: Option<String>,
+    /// Assume weak fairness for every process, in the check to replay
+    #[arg(long)]
+    pub fair: bool,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Repl {
+    /// A file to load
+    pub model: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+    /// Assume weak fairness for every process
+    #[arg(long)]
+    pub fair: bool,
+    #[command(flatten)]
+    pub search: Search,
+}
+
 impl Search {
     pub fn resources(&self) -> Resources {
         Resources {
@@ -182,7 +225,13 @@ fn one_of<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValue
         .try_map(|given| table.iter().find(|(name, _)| *name == given).map(|(_, value)| *value).ok_or("unknown value"))
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, as in N=5")?;
-    Ok((name.trim().into(), value.trim().into()))
+/// A comma inside brackets is part of a value.
+fn assignments(text: &str) -> Result<Vec<(String, String)>, &'static str> {
+    let mut depth = 0;
+    let pieces = text.split(|character| {
+        depth += i32::from("([{".contains(character)) - i32::from(")]}".contains(character));
+        character == ',' && depth == 0
+    });
+    let pairs = pieces.map(|piece| piece.split_once('=').ok_or("write it as NAME=VALUE, as in N=5"));
+    pairs.map(|pair| pair.map(|(name, value)| (name.trim().into(), value.trim().into()))).collect()
 }

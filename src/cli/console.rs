@@ -1,9 +1,9 @@
 //! What the user sees while a search runs.
 
 use std::io::{self, Write};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -20,6 +20,9 @@ const REDRAW: Duration = Duration::from_millis(100);
 /// Off a terminal, progress is a plain line this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 
+/// The search that Ctrl-C is for.
+static LATEST: Mutex<Weak<Progress>> = Mutex::new(Weak::new());
+
 pub struct Console {
     progress: Arc<Progress>,
     bar: ProgressBar,
@@ -31,10 +34,15 @@ impl Console {
     /// From now on Ctrl-C ends the search in good order, and a second one ends the program.
     pub fn new(draws: bool) -> Self {
         let progress = Arc::new(Progress::default());
-        let interrupted = progress.clone();
-        // Without a handler Ctrl-C still stops the program.
-        let _ = ctrlc::set_handler(move || {
-            if interrupted.interrupt() {
+        *LATEST.lock().unwrap_or_else(PoisonError::into_inner) = Arc::downgrade(&progress);
+        // Only the first call sets a handler. Without one Ctrl-C still stops the program.
+        let _ = ctrlc::set_handler(|| {
+            if LATEST
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .upgrade()
+                .is_none_or(|progress| progress.interrupt())
+            {
                 std::process::exit(Status::Undecided as i32);
             }
         });

@@ -7,7 +7,7 @@ use super::Errors;
 use super::arguments::Reading;
 use super::output::tell;
 use crate::algebra::sos::Algebra;
-use crate::front::{FrontEnd, Languages, Rules, Settings};
+use crate::front::{Formula, FrontEnd, Languages, Rules, Settings};
 use crate::ir::{Logic, Model};
 use crate::native::Engine;
 use crate::source::{Diagnostic, FileId, Sources};
@@ -27,34 +27,59 @@ impl Loader {
         Ok((Algebra::read(&self.sources, file).map_err(Errors)?, file))
     }
 
+    /// The language that the options name, or else that of a file's extension.
+    pub fn language(&mut self, path: &Path, reading: &Reading) -> Result<Arc<dyn FrontEnd>, Errors> {
+        Ok(match (&reading.algebra, &reading.from) {
+            (Some(rules), _) => Arc::new(Rules::new(self.algebra(rules)?.0)),
+            (_, Some(name)) => self.languages.named(name)?,
+            _ => self.languages.of_path(path)?,
+        })
+    }
+
     /// `model` is a file, or a file, a colon and a process.
     pub fn model(
         &mut self,
         model: &Path,
         reading: &Reading,
         engine: Engine,
-        formulas: &[(Logic, &String)],
+        formulas: &[(Option<Logic>, &str)],
     ) -> Result<Model, Errors> {
         let (path, process) = split(model);
-        let file = self.sources.read(&path)?;
-        let language: Arc<dyn FrontEnd> = match (&reading.algebra, &reading.from) {
-            (Some(rules), _) => Arc::new(Rules::new(self.algebra(rules)?.0)),
-            (_, Some(name)) => self.languages.named(name)?,
-            _ => self.languages.of_path(&path)?,
-        };
+        let (file, language) = (self.sources.read(&path)?, self.language(&path, reading)?);
+        let settings = Settings { process, ..self.settings(reading, engine, formulas)? };
+        self.read(&*language, file, &settings, engine)
+    }
+
+    pub fn settings(
+        &mut self,
+        reading: &Reading,
+        engine: Engine,
+        formulas: &[(Option<Logic>, &str)],
+    ) -> Result<Settings, Diagnostic> {
         let sources = &mut self.sources;
-        let settings = Settings {
-            process,
-            constants: reading.set.clone(),
+        let name = |logic: Option<Logic>| logic.map_or("the formula".into(), |logic| format!("--{}", logic.name()));
+        Ok(Settings {
+            process: None,
+            constants: reading.set.concat(),
             queue_capacity: reading.queue.map(usize::from),
             properties: reading.properties.iter().map(|path| sources.read(path)).collect::<Result<_, _>>()?,
             formulas: formulas
                 .iter()
-                .map(|(logic, text)| (*logic, sources.add(format!("--{}", logic.name()), *text)))
+                .map(|&(logic, text)| Formula { logic, file: sources.add(name(logic), text) })
                 .collect(),
             as_terms: engine == Engine::Terms,
-        };
-        let model = language.read(sources, file, &settings).map_err(Errors)?;
+        })
+    }
+
+    pub fn read(
+        &mut self,
+        language: &dyn FrontEnd,
+        file: FileId,
+        settings: &Settings,
+        engine: Engine,
+    ) -> Result<Model, Errors> {
+        let sources = &mut self.sources;
+        let model = language.read(sources, file, settings).map_err(Errors)?;
         match (&model.lazy, engine) {
             (Some(lazy), Engine::Native) => return Err(lazy.refusal("run this model as native code").into()),
             (None, Engine::Terms) => {
@@ -76,7 +101,7 @@ impl Loader {
 }
 
 /// Both a file's name and a term may have colons in them, so the file is the longest part that exists.
-fn split(model: &Path) -> (PathBuf, Option<String>) {
+pub fn split(model: &Path) -> (PathBuf, Option<String>) {
     let text = model.to_str().filter(|_| !model.exists()).unwrap_or_default();
     let colons = || text.rmatch_indices(':').map(|(colon, _)| (Path::new(&text[..colon]), &text[colon + 1..]));
     let found =

@@ -4,6 +4,9 @@ mod arguments;
 mod console;
 mod input;
 mod output;
+mod prompt;
+mod simulator;
+mod workbench;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -14,7 +17,7 @@ use crate::algebra::generate;
 use crate::check::{self, Options, Report, Verdict};
 use crate::front::Languages;
 use crate::ir::Logic;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Sources};
 use crate::{emit, report, search};
 use arguments::{Arguments, Command, Output};
 use console::Console;
@@ -31,6 +34,14 @@ enum Status {
 
 /// Everything that is wrong with the input.
 struct Errors(Vec<Diagnostic>);
+
+impl Errors {
+    fn tell(&self, sources: &Sources) -> Status {
+        let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        self.0.iter().for_each(|error| tell(&error.render(sources, colour)));
+        Status::BadInput
+    }
+}
 
 impl From<Diagnostic> for Errors {
     fn from(error: Diagnostic) -> Self {
@@ -61,22 +72,18 @@ fn run(command: Command, languages: Languages) -> Status {
         Command::Size(arguments) => size(arguments, &mut loader),
         Command::Compile(arguments) => compile(arguments, &mut loader),
         Command::Generate(arguments) => generate(arguments, &mut loader),
+        Command::Simulate(arguments) => simulate(arguments, &mut loader),
+        Command::Repl(arguments) => workbench::run(arguments, &mut loader),
     };
-    result.unwrap_or_else(|Errors(errors)| {
-        let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        errors.iter().for_each(|error| tell(&error.render(&loader.sources, colour)));
-        Status::BadInput
-    })
+    result.unwrap_or_else(|errors| errors.tell(&loader.sources))
 }
 
 fn check(arguments: arguments::Check, loader: &mut Loader) -> Result<Status, Errors> {
-    let arguments::Check { input, mut only, ctl, invariant, fair, keep_going, exact, witness, json, search } =
+    let arguments::Check { input, mut only, ltl, mu, ctl, invariant, fair, keep_going, exact, witness, json, search } =
         arguments;
-    let formulas: Vec<_> = invariant
-        .iter()
-        .map(|text| (Logic::Invariant, text))
-        .chain(ctl.iter().map(|text| (Logic::Ctl, text)))
-        .collect();
+    let formulas = [(Logic::Invariant, invariant), (Logic::Ctl, ctl), (Logic::Ltl, ltl), (Logic::Mu, mu)];
+    let formulas: Vec<_> =
+        formulas.iter().flat_map(|(logic, texts)| texts.iter().map(|text| (Some(*logic), text.as_str()))).collect();
     let model = loader.model(&input.model, &input.reading, search.engine, &formulas)?;
     only.extend((1..=formulas.len()).map(|position| position.to_string()));
     let options = Options { resources: search.resources(), only, fair, keep_going, exact };
@@ -136,6 +143,19 @@ fn generate(arguments: arguments::Generate, loader: &mut Loader) -> Result<Statu
     output::write_folder(&arguments.output, &files)?;
     let folder = arguments.output.display();
     tell(&format!("wrote {folder}; `cargo run --release -- --help` in there builds and runs it\n"));
+    Ok(Status::Done)
+}
+
+fn simulate(arguments: arguments::Simulate, loader: &mut Loader) -> Result<Status, Errors> {
+    let arguments::Simulate { input, steps, seed, replay, fair, search } = arguments;
+    let model = loader.model(&input.model, &input.reading, search.engine, &[])?;
+    let options = Options { resources: search.resources(), fair, ..Options::default() };
+    let mut prompt = prompt::Prompt::new()?;
+    let mut simulator = simulator::Simulator::new(&model, &loader.sources, &options, seed, &mut prompt);
+    match steps {
+        Some(steps) => simulator.run_at_random(steps)?,
+        None => simulator.converse(replay.as_deref())?,
+    }
     Ok(Status::Done)
 }
 

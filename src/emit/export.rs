@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::names::{Names, comment};
 use crate::ir::pass::{self, Keep};
-use crate::ir::{Bounds, Expr, Logic, Model, Property, Scalar, Stmt, StmtKind, Type};
+use crate::ir::{Bounds, Expr, Formula, Logic, Model, Property, Scalar, Stmt, StmtKind, Type};
 use crate::source::{Diagnostic, Span};
 
 /// Every target computes with 32-bit integers.
@@ -47,7 +47,10 @@ impl Portable {
         let may_fail = |atom: &Expr| pass::is_defined(original, atom) != Expr::TRUE;
         let fairness_may_fail = original.fairness.iter().filter_map(|fairness| fairness.condition()).any(may_fail);
         let obstacles = original.properties.iter().map(|property| match property.logic {
-            Logic::Mu => Some("it is in the mu-calculus"),
+            _ if property.logic == Logic::Mu || property.formula.contains(&Formula::is_modal) => {
+                Some("it is in the mu-calculus")
+            }
+            _ if !property.keeps_to_its_logic() => Some("it is in CTL*"),
             _ if property.as_invariant(&original.fairness).is_some() => None,
             _ if fairness_may_fail || property.formula.atoms().into_iter().any(may_fail) => {
                 Some("evaluating it can be a run-time error")
@@ -55,6 +58,10 @@ impl Portable {
             _ => None,
         });
         let mut model = original.clone();
+        for property in &mut model.properties {
+            property.formula.spell_out();
+            property.premises.clear();
+        }
         pass::remember_steps(&mut model);
         pass::remove_stmts(&mut model, |stmt| matches!(stmt, StmtKind::Show(_)));
         pass::make_checks_explicit(&mut model);

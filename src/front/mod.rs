@@ -1,6 +1,7 @@
 //! Readers from text to the IR.
 
 mod algebra;
+mod logic;
 mod tsl;
 
 use std::path::Path;
@@ -11,7 +12,7 @@ use itertools::Itertools;
 pub use algebra::{Rules, SHIPPED_RULES};
 
 use crate::ir::{Logic, Model};
-use crate::source::{Diagnostic, FileId, Sources};
+use crate::source::{Diagnostic, FileId, Sources, Span};
 
 /// What the user asks for beside the model's own text.
 #[derive(Clone, Debug, Default)]
@@ -25,9 +26,37 @@ pub struct Settings {
     /// Files with more properties.
     pub properties: Vec<FileId>,
     /// Formulas to check in place of all other properties.
-    pub formulas: Vec<(Logic, FileId)>,
+    pub formulas: Vec<Formula>,
     /// Explore a process algebra's terms, even where they could be compiled.
     pub as_terms: bool,
+}
+
+/// A formula that is a text of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Formula {
+    /// With none, its operators tell.
+    pub logic: Option<Logic>,
+    pub file: FileId,
+}
+
+/// Something that a file gives a name to.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub name: String,
+    pub is_property: bool,
+    pub span: Span,
+}
+
+impl Binding {
+    fn of_property(definition: &logic::Definition) -> Option<Self> {
+        Some(Self { name: definition.name.clone()?, is_property: true, span: definition.span })
+    }
+
+    /// The `prop` definitions that a text consists of.
+    pub fn of_properties(sources: &Sources, file: FileId) -> Result<Vec<Self>, Diagnostic> {
+        let definitions = logic::definitions(sources, sources.whole(file), &algebra::DIALECT)?;
+        Ok(definitions.iter().filter_map(Self::of_property).collect())
+    }
 }
 
 /// A language that models can be written in.
@@ -39,26 +68,43 @@ pub trait FrontEnd: Send + Sync {
 
     /// The model in a file, or everything that is wrong with it.
     fn read(&self, sources: &mut Sources, file: FileId, settings: &Settings) -> Result<Model, Vec<Diagnostic>>;
+
+    /// The processes and the properties that a file names, or what is wrong with its syntax.
+    fn outline(&self, sources: &Sources, file: FileId) -> Result<Vec<Binding>, Vec<Diagnostic>>;
+
+    /// The ways in which a file might give a name to a body. With none, a file is one model.
+    fn definitions(&self, _name: &str, _body: &str) -> Vec<String> {
+        Vec::new()
+    }
 }
 
-type Reader = fn(&mut Sources, FileId, &Settings) -> Result<Model, Vec<Diagnostic>>;
+type Read<T> = Result<T, Vec<Diagnostic>>;
 
-/// A language with a reader of its own: its name, its extensions and that reader.
-struct BuiltIn(&'static str, &'static [&'static str], Reader);
+/// A language with a reader of its own.
+struct BuiltIn {
+    name: &'static str,
+    extensions: &'static [&'static str],
+    read: fn(&mut Sources, FileId, &Settings) -> Read<Model>,
+    outline: fn(&Sources, FileId) -> Read<Vec<Binding>>,
+}
 
-const BUILT_IN: [BuiltIn; 1] = [BuiltIn("tsl", &["tsl"], tsl::read)];
+const BUILT_IN: [BuiltIn; 1] = [BuiltIn { name: "tsl", extensions: &["tsl"], read: tsl::read, outline: tsl::outline }];
 
 impl FrontEnd for BuiltIn {
     fn name(&self) -> &str {
-        self.0
+        self.name
     }
 
     fn extensions(&self) -> Vec<&str> {
-        self.1.to_vec()
+        self.extensions.to_vec()
     }
 
-    fn read(&self, sources: &mut Sources, file: FileId, settings: &Settings) -> Result<Model, Vec<Diagnostic>> {
-        self.2(sources, file, settings)
+    fn read(&self, sources: &mut Sources, file: FileId, settings: &Settings) -> Read<Model> {
+        (self.read)(sources, file, settings)
+    }
+
+    fn outline(&self, sources: &Sources, file: FileId) -> Read<Vec<Binding>> {
+        (self.outline)(sources, file)
     }
 }
 
@@ -103,8 +149,11 @@ impl Languages {
 
 impl Settings {
     /// For a language whose files hold one model.
-    fn refuse_process(&self, subject: &str) -> Result<(), Vec<Diagnostic>> {
-        let error = |name| Diagnostic::new(format!("cannot pick `{name}`: {subject} is one model"));
-        self.process.as_ref().map_or(Ok(()), |name| Err(vec![error(name).hint("give the file's name alone")]))
+    fn refuse_other_process(&self, model: &str) -> Read<()> {
+        let error = |name| Diagnostic::new(format!("cannot pick `{name}`: the file is one model, `{model}`"));
+        self.process
+            .as_ref()
+            .filter(|name| *name != model)
+            .map_or(Ok(()), |name| Err(vec![error(name).hint("give the file's name alone")]))
     }
 }

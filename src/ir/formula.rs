@@ -10,6 +10,8 @@ pub struct Property {
     pub name: String,
     pub logic: Logic,
     pub formula: Formula,
+    /// The left sides of its implications. If one never holds, the property may hold for no good reason.
+    pub premises: Vec<Atom>,
     /// The formula as the user wrote it.
     pub text: String,
     pub span: Span,
@@ -19,9 +21,11 @@ pub struct Property {
 pub enum Logic {
     /// A single atom that must hold in every reachable state.
     Invariant,
-    /// Each path quantifier stands directly on a temporal operator, and the reverse.
+    /// A formula about a state. It may be in CTL*.
     Ctl,
+    /// A formula about every run.
     Ltl,
+    /// A formula about a state, to which fairness matters only in its path quantifiers.
     Mu,
 }
 
@@ -47,14 +51,26 @@ pub enum Formula {
     Eventually(Box<Formula>),
     Always(Box<Formula>),
     Until(Box<Formula>, Box<Formula>),
+    /// It is false at the start of a run.
+    Previous(Box<Formula>),
+    Since(Box<Formula>, Box<Formula>),
     OnAllPaths(Box<Formula>),
     OnSomePath(Box<Formula>),
-    AfterSome(StepSet, Box<Formula>),
-    AfterEvery(StepSet, Box<Formula>),
+    AfterSome(Actions, Box<Formula>),
+    AfterEvery(Actions, Box<Formula>),
     Least(String, Box<Formula>),
     Greatest(String, Box<Formula>),
     /// The innermost fixpoint of this name.
     Recurse(String),
+    /// A formula with the shorter text that the user wrote for it.
+    Written(String, Box<Formula>),
+}
+
+/// The steps that a modality speaks of.
+#[derive(Clone, Debug)]
+pub struct Actions {
+    pub steps: StepSet,
+    pub text: String,
 }
 
 /// A condition on one state.
@@ -86,9 +102,11 @@ macro_rules! children {
         match $formula {
             Self::Atom(_) | Self::Recurse(_) => Vec::new(),
             Self::And(operands) | Self::Or(operands) => operands.$iterate().collect(),
-            Self::Implies(left, right) | Self::Until(left, right) => vec![left, right],
+            Self::Implies(left, right) | Self::Until(left, right) | Self::Since(left, right) => vec![left, right],
             Self::Not(operand)
             | Self::Next(operand)
+            | Self::Previous(operand)
+            | Self::Written(_, operand)
             | Self::Eventually(operand)
             | Self::Always(operand)
             | Self::OnAllPaths(operand)
@@ -108,17 +126,23 @@ impl Formula {
     /// The formula as text. What `atom` gives must need no brackets around it.
     pub fn write(&self, notation: &Notation, atom: &mut dyn FnMut(&Atom) -> String) -> String {
         let written = |operand: &Self| match (self, operand) {
-            (_, Self::Atom(_) | Self::Recurse(_)) => operand.write(notation, atom),
+            _ if operand.needs_no_brackets() || matches!(self, Self::Least(..) | Self::Greatest(..)) => {
+                operand.write(notation, atom)
+            }
             (Self::OnAllPaths(_) | Self::OnSomePath(_), Self::Until(..)) => {
                 format!(" [{}]", operand.write(notation, atom))
             }
-            (Self::OnAllPaths(_) | Self::OnSomePath(_), _) => operand.write(notation, atom),
+            (Self::OnAllPaths(_) | Self::OnSomePath(_), _)
+                if operand.children().len() == 1 && operand.is_temporal() =>
+            {
+                operand.write(notation, atom)
+            }
             _ => format!("({})", operand.write(notation, atom)),
         };
-        let operands = self.children().into_iter().map(written).collect_vec();
+        let operands =
+            self.children().into_iter().filter(|_| !matches!(self, Self::Written(..))).map(written).collect_vec();
         let prefix = |word: &str| format!("{word} {}", operands[0]);
         let infix = |word: &str| operands.join(&format!(" {word} "));
-        let numbers = |steps: &StepSet| steps.iter().map(|id| id.0).join(", ");
         match self {
             Self::Atom(own) => atom(own),
             Self::Not(_) => format!("{}{}", notation.not, operands[0]),
@@ -129,13 +153,15 @@ impl Formula {
             Self::Eventually(_) => prefix(notation.eventually),
             Self::Always(_) => prefix(notation.always),
             Self::Until(..) => infix("U"),
+            Self::Previous(_) => prefix("Y"),
+            Self::Since(..) => infix("S"),
             Self::OnAllPaths(_) => format!("A{}", operands[0]),
             Self::OnSomePath(_) => format!("E{}", operands[0]),
-            Self::AfterSome(steps, _) => prefix(&format!("<{}>", numbers(steps))),
-            Self::AfterEvery(steps, _) => prefix(&format!("[{}]", numbers(steps))),
+            Self::AfterSome(actions, _) => format!("<{}>{}", actions.text, operands[0]),
+            Self::AfterEvery(actions, _) => format!("[{}]{}", actions.text, operands[0]),
             Self::Least(name, _) => prefix(&format!("min {name}.")),
             Self::Greatest(name, _) => prefix(&format!("max {name}.")),
-            Self::Recurse(name) => name.clone(),
+            Self::Recurse(text) | Self::Written(text, _) => text.clone(),
         }
     }
 
@@ -143,9 +169,113 @@ impl Formula {
         Self::Atom(Atom { condition, text: text.into() })
     }
 
+    pub fn constant(value: bool) -> Self {
+        Self::atom(Expr::Bool(value), if value { "tt" } else { "ff" })
+    }
+
+    /// A conjunction or a disjunction. One of atoms is an atom.
+    pub fn junction(is_and: bool, mut operands: Vec<Self>) -> Self {
+        match operands.len() {
+            0 => Self::constant(is_and),
+            1 => operands.remove(0),
+            _ if is_and => Self::And(operands).folded(Expr::all),
+            _ => Self::Or(operands).folded(Expr::any),
+        }
+    }
+
+    pub fn implies(self, conclusion: Self) -> Self {
+        Self::Implies(self.into(), conclusion.into()).folded(|mut sides| sides.remove(0).implies(sides.remove(0)))
+    }
+
+    fn folded(self, join: fn(Vec<Expr>) -> Expr) -> Self {
+        if !self.children().into_iter().all(|operand| matches!(operand.peeled(), Self::Atom(_))) {
+            return self;
+        }
+        Self::atom(join(self.atoms().into_iter().cloned().collect()), self.operand_text())
+    }
+
+    pub fn written_as(self, text: String) -> Self {
+        Self::Written(text, self.into())
+    }
+
+    /// What it stands for, at its top.
+    pub fn peeled(&self) -> &Self {
+        if let Self::Written(_, inner) = self { inner.peeled() } else { self }
+    }
+
+    /// Replaces each [`Formula::Written`] by what it stands for.
+    pub fn spell_out(&mut self) {
+        *self = self.peeled().clone();
+        self.children_mut().into_iter().for_each(Self::spell_out);
+    }
+
+    /// The formula in our own messages. A long one is cut short.
+    pub fn text(&self) -> String {
+        const LONGEST: usize = 160;
+        let text = match self {
+            Self::Atom(atom) => atom.bare_text().into(),
+            other => other.write(&Self::NOTATION, &mut |atom| atom.text.clone()),
+        };
+        text.char_indices().nth(LONGEST).map_or(text.clone(), |(cut, _)| format!("{} ...", &text[..cut]))
+    }
+
+    /// Its text, in brackets if it needs them as an operand.
+    pub fn operand_text(&self) -> String {
+        match self {
+            Self::Atom(atom) => atom.text.clone(),
+            _ if self.needs_no_brackets() => self.text(),
+            _ => format!("({})", self.text()),
+        }
+    }
+
+    fn needs_no_brackets(&self) -> bool {
+        match self {
+            Self::Written(text, _) => !text.contains(' '),
+            other => matches!(other, Self::Atom(_) | Self::Recurse(_) | Self::AfterSome(..) | Self::AfterEvery(..)),
+        }
+    }
+
     /// Whether the outermost operator speaks of a path.
     pub fn is_temporal(&self) -> bool {
-        matches!(self, Self::Next(_) | Self::Eventually(_) | Self::Always(_) | Self::Until(..))
+        self.is_past() || matches!(self, Self::Next(_) | Self::Eventually(_) | Self::Always(_) | Self::Until(..))
+    }
+
+    pub fn is_past(&self) -> bool {
+        matches!(self, Self::Previous(_) | Self::Since(..))
+    }
+
+    pub fn is_quantified(&self) -> bool {
+        matches!(self, Self::OnAllPaths(_) | Self::OnSomePath(_))
+    }
+
+    /// Whether the outermost operator is the mu-calculus's.
+    pub fn is_modal(&self) -> bool {
+        matches!(
+            self,
+            Self::AfterSome(..) | Self::AfterEvery(..) | Self::Least(..) | Self::Greatest(..) | Self::Recurse(_)
+        )
+    }
+
+    /// Whether it is true or false of a state, and not of a run from there.
+    pub fn is_about_a_state(&self) -> bool {
+        !self.is_temporal()
+            && (self.is_quantified() || self.is_modal() || self.children().into_iter().all(Self::is_about_a_state))
+    }
+
+    /// If this is a path quantifier on one operator about the future, as in CTL: whether it claims a
+    /// run or speaks of all, the operator, and whether the whole is negated.
+    pub fn as_ctl(&self) -> Option<(bool, &Self, bool)> {
+        let (Self::OnAllPaths(path) | Self::OnSomePath(path)) = self else { return None };
+        let (mut path, mut is_negated) = (path.peeled(), false);
+        while let Self::Not(operand) = path {
+            (path, is_negated) = (operand.peeled(), !is_negated);
+        }
+        let is_ctl = path.is_temporal() && !path.is_past() && path.children().into_iter().all(Self::is_about_a_state);
+        is_ctl.then_some((matches!(self, Self::OnSomePath(_)) != is_negated, path, is_negated))
+    }
+
+    pub fn size(&self) -> usize {
+        1 + self.children().into_iter().map(Self::size).sum::<usize>()
     }
 
     pub fn children(&self) -> Vec<&Self> {
@@ -175,15 +305,43 @@ impl Formula {
     }
 }
 
+impl std::ops::Not for Formula {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match self {
+            Self::Not(operand) => *operand,
+            other => Self::Not(other.into()).folded(|mut operand| !operand.remove(0)),
+        }
+    }
+}
+
 impl Property {
+    /// Whether fairness has a bearing on it.
+    pub fn is_about_runs(&self) -> bool {
+        matches!(self.logic, Logic::Ctl | Logic::Ltl) || self.formula.contains(&Formula::is_quantified)
+    }
+
+    /// Whether it is in CTL proper, or in LTL proper, as its logic says.
+    pub fn keeps_to_its_logic(&self) -> bool {
+        !self.formula.contains(&|part| {
+            part.is_modal()
+                || (part.is_quantified()
+                    && (self.logic == Logic::Ltl || part.as_ctl().is_none_or(|(.., is_negated)| is_negated)))
+        })
+    }
+
     /// The condition, if the property says no more than that it holds in every reachable state.
     pub fn as_invariant(&self, fairness: &[Fairness]) -> Option<&Atom> {
-        match &self.formula {
-            Formula::Atom(atom) if self.logic == Logic::Invariant => Some(atom),
-            Formula::OnAllPaths(path)
+        let path = match self.formula.peeled() {
+            Formula::Atom(atom) if self.logic == Logic::Invariant => return Some(atom),
+            Formula::OnAllPaths(path) => path.peeled(),
+            path => path,
+        };
+        match path {
+            Formula::Always(inner)
                 if fairness.is_empty()
-                    && let Formula::Always(inner) = &**path
-                    && let Formula::Atom(atom) = &**inner =>
+                    && let Formula::Atom(atom) = inner.peeled() =>
             {
                 Some(atom)
             }

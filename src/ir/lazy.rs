@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use super::{CommandId, ComponentId};
+use super::{ActionPattern, CommandId, ComponentId};
 use crate::source::{Diagnostic, Span};
 
 /// Only the interpreter can run a model that has one. Its moves list no edges: the system says which
@@ -34,6 +34,9 @@ pub enum Failure {
 pub trait LazySystem: Debug + Send + Sync {
     /// If this is a [`failure`](Self::failure), what it gives means nothing.
     fn steps(&self, location: i64) -> Vec<LazyStep>;
+
+    /// From now on a visible action is made by the command of the first pattern that covers it, if any does.
+    fn single_out(&self, commands: Vec<(ActionPattern, CommandId)>);
 
     /// `None` if it is internal.
     fn action(&self, label: u32) -> Option<String>;

@@ -4,6 +4,7 @@
 //! [`interpret`] defines what a model does. The [`pass`]es rewrite a model into a simpler one that
 //! does the same.
 
+mod action;
 mod bounds;
 mod cells;
 mod expr;
@@ -17,10 +18,11 @@ mod program;
 mod stmt;
 mod types;
 
+pub use action::ActionPattern;
 pub use bounds::Bounds;
 pub use cells::Cells;
 pub use expr::{Expr, Operator, Place};
-pub use formula::{Atom, Fairness, FairnessKind, Formula, Logic, Notation, Property};
+pub use formula::{Actions, Atom, Fairness, FairnessKind, Formula, Logic, Notation, Property};
 pub use layout::{Layout, Slot};
 pub use model::{
     Activity, Command, CommandId, Component, ComponentId, Location, Model, Move, Role, StepSet, Variable, VariableId,

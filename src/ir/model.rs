@@ -283,7 +283,9 @@ impl Model {
 
     /// The conditions on states that properties, fairness and engines ask about.
     pub fn atoms_mut(&mut self) -> Vec<&mut Expr> {
-        let of_properties = self.properties.iter_mut().flat_map(|property| property.formula.atoms_mut());
+        let of_properties = self.properties.iter_mut().flat_map(|Property { formula, premises, .. }| {
+            formula.atoms_mut().into_iter().chain(premises.iter_mut().map(|premise| &mut premise.condition))
+        });
         let of_fairness = self.fairness.iter_mut().filter_map(|fairness| match &mut fairness.kind {
             FairnessKind::Often(condition) => Some(condition),
             _ => None,

@@ -34,7 +34,7 @@ impl Lts {
             steps.push(Transition { label, target });
         })?;
         starts.resize(nodes + 1, steps.len());
-        let root = match search.initial_nodes()?[..] {
+        let root = match search.initial_nodes()[..] {
             [only] => only,
             ref several => {
                 steps.extend(several.iter().map(|node| Transition { label: TAU, target: *node }));

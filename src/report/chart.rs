@@ -14,7 +14,7 @@ const NARROWEST_WORDS: usize = 50;
 pub fn draw(run: &Run) -> String {
     let mut chart = Chart::new(run);
     if !run.initial.is_empty() {
-        let lines = wrap(run.initial.iter().map(assignment), WIDTH - 12);
+        let lines = wrap(run.initial.iter().map(Assignment::to_string), WIDTH - 12);
         chart.text = format!("  initially {}\n\n", lines.join(&format!("\n{:12}", "")));
     }
     if !run.lifelines.is_empty() {
@@ -56,10 +56,6 @@ struct Chart<'r> {
     width: usize,
     number_width: usize,
     text: String,
-}
-
-fn assignment(change: &Assignment) -> String {
-    format!("{} = {}", change.variable, change.value)
 }
 
 /// A message on a channel is known by its payload, since the channel has a lifeline.
@@ -169,7 +165,8 @@ impl<'r> Chart<'r> {
         let payloads = payloads.join(", ");
         let separator = if payloads.is_empty() { "" } else { ": " };
         let sentence = format!("{}{separator}{payloads}  (line {})", step.description, step.place.line);
-        let changes = wrap(step.changes.iter().map(assignment), WIDTH.saturating_sub(self.width).max(NARROWEST_WORDS));
+        let changes =
+            wrap(step.changes.iter().map(Assignment::to_string), WIDTH.saturating_sub(self.width).max(NARROWEST_WORDS));
         let words = [sentence].into_iter().chain(changes.into_iter().map(|line| format!("  {line}")));
         let mut number = number.to_string();
         for row in drawings.into_iter().zip_longest(words) {

@@ -1,11 +1,14 @@
 //! Results as text for people. As JSON, they are their own [`serde::Serialize`] form.
 
 mod chart;
+mod columns;
 
 use std::fmt::Write;
 
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
+
+pub use columns::Columns;
 
 use crate::check::{Check, Figures, Report, Verdict};
 
@@ -15,7 +18,27 @@ const MOST_LISTED: usize = 20;
 
 /// A failed check with its counterexample.
 pub fn failure(check: &Check) -> String {
-    format!("{}\n{}\n", heading(check, "fails"), chart::draw(&check.counterexample))
+    format!("{}\n{}\n", heading(check, "fails"), counterexample(check))
+}
+
+fn counterexample(check: &Check) -> String {
+    let game = "  One run cannot show the rest. `play`, in `forsooth repl`, takes you through it.\n";
+    chart::draw(&check.counterexample) + if check.counterexample.needs_a_game { game } else { "" }
+}
+
+fn idle_premises(check: &Check) -> impl Iterator<Item = String> {
+    check
+        .never_true
+        .iter()
+        .map(|premise| format!("warning: `{premise}` is never true, so what it implies is not tested"))
+}
+
+/// What one verdict assumes, and what shows it.
+pub fn grounds(check: &Check) -> String {
+    let warnings: String = idle_premises(check).map(|warning| warning + "\n").collect();
+    listing("assuming", &check.fairness)
+        + &warnings
+        + &if check.verdict == Verdict::Fails { counterexample(check) } else { String::new() }
 }
 
 /// The run that shows why a check holds, if it has one.
@@ -44,8 +67,10 @@ pub fn summary(report: &Report) -> String {
             "deadlock" => "no deadlock",
             _ => "no false assertion or run-time error",
         });
-        let _ = writeln!(text, "{verdict:7}  {}  {claim}", pad(&check.name, name_width));
-        if let Some(reason) = check.reason.as_ref().filter(|reason| Some(*reason) != report.figures.stopped.as_ref()) {
+        let assumed = if check.fairness.is_empty() { "" } else { "  (if fair)" };
+        let _ = writeln!(text, "{verdict:7}  {}  {claim}{assumed}", pad(&check.name, name_width));
+        let reason = check.reason.clone().filter(|reason| Some(reason) != report.figures.stopped.as_ref());
+        for reason in reason.into_iter().chain(idle_premises(check)) {
             let _ = writeln!(text, "{:7}  {}  ({reason})", "", pad("", name_width));
         }
     }
@@ -53,7 +78,7 @@ pub fn summary(report: &Report) -> String {
     let assumed = report.checks.iter().flat_map(|check| &check.fairness).unique().cloned().collect_vec();
     let never_ran = report.never_ran.iter().map(|own| format!("{} (line {})", own.name, own.place.line)).collect_vec();
     let idle_kind = report.never_ran.first().map_or("", |first| first.kind);
-    text += &listing("temporal properties assume", &assumed);
+    text += &listing("fair means", &assumed);
     text += &listing(&format!("warning: {idle_kind}s that never ran"), &never_ran);
     text += &listing("inputs", &report.inputs);
     text += &listing("left out, as no check depends on them", &report.sliced);

@@ -11,8 +11,8 @@ use super::expander::{Batch, Expander};
 use super::set::{Full, Handle, Segment};
 use super::shares::Shares;
 use super::store::Store;
-use super::{Limits, Progress, Stop};
-use crate::space::{Fact, Shape, Space};
+use super::{Coverage, Limits, Progress, Stop};
+use crate::space::{Fact, Space};
 
 /// A level of fewer segments than this is not worth waking other threads for.
 const SEGMENTS_TO_SHARE: usize = 3;
@@ -48,8 +48,7 @@ struct Worker {
     unfinished: Option<Segment>,
     /// For each fact seen, the least state that has it: a choice that no scheduling changes.
     sightings: BTreeMap<Fact, Vec<u32>>,
-    /// Whether each command has made a step.
-    taken: Vec<bool>,
+    coverage: Coverage,
 }
 
 /// What the workers share while they expand one level.
@@ -79,7 +78,7 @@ impl<'s> Search<'s> {
             distinct: Distinct::default(),
             unfinished: None,
             sightings: BTreeMap::new(),
-            taken: vec![false; commands],
+            coverage: Coverage::new(space.shape(), commands),
         };
         for counter in [&progress.states, &progress.expanded, &progress.transitions, &progress.depth] {
             counter.store(0, Relaxed);
@@ -92,7 +91,7 @@ impl<'s> Search<'s> {
     pub fn start(&mut self) -> Result<Vec<u32>, Stop> {
         loop {
             let expander = &mut self.workers[0].expander;
-            let result = expander.expand(self.space, &self.store, None, |mut batch| {
+            let result = expander.expand(self.space, &self.store, None::<Segment>, |mut batch| {
                 self.progress.proceed().map_err(Pause::Stop)?;
                 store_targets(&mut batch, self.progress)?;
                 if self.progress.states.load(Relaxed) > self.limits.states {
@@ -145,8 +144,8 @@ impl<'s> Search<'s> {
         (size_of_val(&self.segments[..]) + size_of_val(&self.level_ends[..])) as u64 + self.space.bytes()
     }
 
-    pub fn has_taken(&self, command: usize) -> bool {
-        self.workers.iter().any(|worker| worker.taken[command])
+    pub fn coverage(&self) -> Coverage {
+        self.workers[1..].iter().fold(self.workers[0].coverage.clone(), |all, worker| all.joined(&worker.coverage))
     }
 
     /// Expands the next level. Appends a sighting for each wanted fact that is true of one of its
@@ -244,19 +243,14 @@ impl Worker {
         let shape = round.space.shape();
         let mut transitions = 0;
         self.distinct.restart();
-        self.expander.expand(round.space, round.store, Some(segment), |mut batch| {
+        self.expander.expand(round.space, round.store, Some(segment.clone()), |mut batch| {
             round.progress.proceed().map_err(Pause::Stop)?;
             // Past the bound the level is still finished, so that what it shows is the same each time.
             if round.progress.states.load(Relaxed) > round.max_states {
                 return Ok(());
             }
             store_targets(&mut batch, round.progress)?;
-            for record in batch.records() {
-                // Writing every time would fight other threads for the cache line.
-                if let taken @ false = &mut self.taken[record[Shape::COMMAND] as usize] {
-                    *taken = true;
-                }
-            }
+            batch.records().for_each(|record| self.coverage.note_step(record));
             transitions += match shape.label {
                 0 => batch.records().len() as u64,
                 _ => self.distinct.count(shape, batch.steps.records, &batch.handle().numbers),
@@ -273,6 +267,7 @@ impl Worker {
 
     fn note_facts(&mut self, round: &Round) {
         let shape = round.space.shape();
+        self.coverage.note_facts(&self.expander.facts);
         for (word, wanted) in round.wanted.iter().enumerate() {
             let facts = self.expander.facts[word..].iter().step_by(shape.facts);
             for (state, facts) in self.expander.states.chunks_exact(shape.state).zip(facts) {

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::set::{Full, Handle, Segment};
+use super::set::{Full, Handle};
 use super::store::{Cursor, Steps, Store};
 use crate::space::{Shape, Sink, Space};
 
@@ -50,20 +50,18 @@ impl Expander {
         Self { shape, buffer, cursor: store.cursor(), states: Vec::new(), facts: Vec::new() }
     }
 
-    /// Hands the steps from a segment's states, or with none the initial states, to `consume`.
+    /// Hands the steps from some states, or with none the initial states, to `consume`.
     pub fn expand<E>(
         &mut self,
         space: &dyn Space,
         store: &Store,
-        segment: Option<&Segment>,
+        sources: Option<impl ExactSizeIterator<Item = u32>>,
         mut consume: impl FnMut(Batch) -> Result<(), E>,
     ) -> Result<(), E> {
+        let count = sources.as_ref().map(ExactSizeIterator::len);
         self.facts.clear();
-        self.facts.resize(segment.map_or(1, Segment::len) * self.shape.facts, 0);
-        match segment {
-            Some(segment) => store.read(segment, &mut self.cursor, &mut self.states),
-            None => self.states.clear(),
-        }
+        self.facts.resize(count.unwrap_or(1) * self.shape.facts, 0);
+        store.read(sources.into_iter().flatten(), &mut self.cursor, &mut self.states);
 
         let mut result = Ok(());
         let consume = &mut |records: &[u32]| {
@@ -72,7 +70,7 @@ impl Expander {
             if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         let sink = Sink { buffer: &mut self.buffer, consume };
-        let _ = match segment {
+        let _ = match count {
             Some(_) => space.expand(&self.states, &mut self.facts, sink),
             None => space.initial(&mut self.facts, sink),
         };

@@ -2,6 +2,7 @@
 //! rayon pool, and nothing that it reports of a finished level depends on how many there are.
 
 mod breadth_first;
+mod coverage;
 mod distinct;
 mod expander;
 mod graph;
@@ -13,13 +14,16 @@ mod shares;
 mod steps;
 mod store;
 mod table;
+mod unfolding;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 pub use breadth_first::{Search, Sighting};
+pub use coverage::Coverage;
 pub use graph::{Edge, Graph, Node, reserved};
 pub use memory::{available_memory, spare_address_space};
 pub use path::PackedPath;
+pub use unfolding::Unfolding;
 
 /// What a search may use.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +40,7 @@ pub enum Stop {
     Memory,
     MaxStates,
     Interrupted,
+    LargeFormula,
 }
 
 /// A running search as other threads see it.

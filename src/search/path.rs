@@ -39,7 +39,7 @@ impl Search<'_> {
     fn arrival(&self, expander: &mut Expander, segment: &Segment, target: &[u32]) -> Option<(usize, Vec<u32>)> {
         let shape = self.space.shape();
         let mut best = None;
-        let Ok(()) = expander.expand::<Infallible>(self.space, &self.store, Some(segment), |batch| {
+        let Ok(()) = expander.expand::<Infallible>(self.space, &self.store, Some(segment.clone()), |batch| {
             let arrives = |record: &&[u32]| record[shape.target()] == target[0] && record[shape.target()..] == *target;
             for record in batch.records().filter(arrives) {
                 let source = &batch.steps.sources[record[Shape::SOURCE] as usize * shape.state..][..shape.state];

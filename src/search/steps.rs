@@ -12,6 +12,15 @@ impl Search<'_> {
         self.store.number_limit()
     }
 
+    /// In the order of their states, which does not depend on the search.
+    pub fn initial_nodes(&self) -> Vec<Node> {
+        self.level(0).iter().cloned().flatten().sorted_by_cached_key(|node| self.state(*node)).collect()
+    }
+
+    pub fn state(&self, node: Node) -> Vec<u32> {
+        self.store.state(node)
+    }
+
     pub fn limits(&self) -> Limits {
         self.limits
     }
@@ -20,7 +29,7 @@ impl Search<'_> {
     pub fn each_step(&self, mut visit: impl FnMut(Node, &[u32], Node)) -> Result<(), Stop> {
         let mut expander = Expander::new(self.space.shape(), &self.store);
         for segment in self.segments.iter().sorted_by_key(|segment| segment.start) {
-            expander.expand(self.space, &self.store, Some(segment), |mut batch| {
+            expander.expand(self.space, &self.store, Some(segment.clone()), |mut batch| {
                 // Every target is there already, so this only looks up their numbers.
                 batch.store_targets().map_err(|_| Stop::Memory)?;
                 for (record, target) in batch.records().zip(&batch.handle().numbers) {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::Stop;
-use super::set::{Full, Handle, Keys, Segment, Set};
+use super::set::{Full, Handle, Keys, Set};
 use crate::space::Shape;
 
 const MOST_LEAVES: usize = 64;
@@ -74,12 +74,18 @@ impl Store {
             + self.halves.iter().flat_map(|halves| halves.iter()).map(|half| half.total(measure)).sum::<u64>()
     }
 
-    /// Replaces `states` by the words of a segment's states.
-    pub fn read(&self, segment: &Segment, cursor: &mut Cursor, states: &mut Vec<u32>) {
+    /// Replaces `states` by the words of some states.
+    pub fn read(&self, numbers: impl Iterator<Item = u32>, cursor: &mut Cursor, states: &mut Vec<u32>) {
         cursor.sources.clear();
-        cursor.sources.extend(segment.clone());
-        states.resize(segment.len() * self.words.len(), 0);
+        cursor.sources.extend(numbers);
+        states.resize(cursor.sources.len() * self.words.len(), 0);
         self.read_part(cursor, states, self.words.len());
+    }
+
+    pub fn state(&self, number: u32) -> Vec<u32> {
+        let mut state = Vec::new();
+        self.read(number..number + 1, &mut self.cursor(), &mut state);
+        state
     }
 
     fn read_part(&self, cursor: &mut Cursor, states: &mut [u32], width: usize) {

@@ -88,6 +88,10 @@ impl Sources {
         self.files.source(file.0 as usize).unwrap_or_default()
     }
 
+    pub fn whole(&self, file: FileId) -> Span {
+        Span::new(file, 0..self.text(file).len())
+    }
+
     /// The text of a span on one line, with each run of white space made one space.
     pub fn quote(&self, span: Span) -> String {
         let text = self.text(span.file).get(span.range()).unwrap_or_default();

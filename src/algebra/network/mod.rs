@@ -20,6 +20,7 @@ use ways::Ways;
 /// Past any of these, exploring terms is likely to be quicker than compiling.
 const MOST_LEAVES: usize = 4000;
 const MOST_LOCATIONS: usize = 20_000;
+const MOST_LOCATIONS_IN_ALL: usize = 200_000;
 const MOST_VECTORS: u64 = 20_000;
 /// The tests in all guards, and the edges in all moves.
 const MOST_DETAILS: u64 = 4_000_000;
@@ -105,12 +106,19 @@ impl Skeleton {
     pub fn compile(&self, machine: &mut Machine, name: &str, span: Span) -> Result<Model, Obstacle> {
         machine.budget = machine.bytes() + COMPILING_BYTES;
         let mut known: HashMap<Term, Rc<Automaton>> = HashMap::new();
-        let mut automata = Vec::new();
+        let (mut automata, mut locations) = (Vec::new(), 0);
         for leaf in &self.leaves {
             if let std::collections::hash_map::Entry::Vacant(entry) = known.entry(leaf.start) {
                 entry.insert(Automaton::explore(machine, leaf)?.into());
             }
             automata.push(known[&leaf.start].clone());
+            locations += known[&leaf.start].locations.len();
+            if locations > MOST_LOCATIONS_IN_ALL {
+                return Err(Obstacle::new(
+                    span,
+                    format!("on their own, its parts have more than {MOST_LOCATIONS_IN_ALL} states"),
+                ));
+            }
         }
         let mut ways = Ways::new(&automata, span);
         let offers = ways.offers_of(&self.root, machine)?;

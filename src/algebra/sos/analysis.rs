@@ -9,17 +9,19 @@ pub fn analyse(rules: &Rules, signature: &mut Signature) -> Result<(), Diagnosti
     for id in signature.relation_ids() {
         signature.relations[id.0].stratum = stratum(rules, signature, &mut vec![(id, false)])?;
     }
+    for operator in rules.laws.iter().filter_map(|law| law.operator()) {
+        signature.operators[operator.0].has_laws = true;
+    }
     for id in signature.operator_ids() {
         let own = || {
             let is_of_sort = |rule: &&Rule| signature[rule.relation].subject == signature[id].sort;
             rules.rules.iter().filter(is_of_sort).filter(|rule| rule.clause.operator().is_none_or(|other| other == id))
         };
-        let has_laws = rules.laws.iter().any(|law| law.operator() == Some(id));
         let rebuilds =
             |rule: &Rule| matches!(&rule.clause.result.target, Some(Expr::Operator(other, _)) if *other == id);
         let is_static = signature[id].sort == signature.process
             && signature.process_fields(id).next().is_some()
-            && !has_laws
+            && !signature[id].has_laws
             && own()
                 .any(|rule| rebuilds(rule) && rule.clause.premises.iter().any(|premise| premise.subject().is_some()))
             && own().all(|rule| keeps_its_shape(rule, id, signature));
@@ -28,7 +30,7 @@ pub fn analyse(rules: &Rules, signature: &mut Signature) -> Result<(), Diagnosti
             .filter(|field| is_static || own().any(|rule| starts_with(rule, *field)))
             .collect();
         let operator = &mut signature.operators[id.0];
-        (operator.has_laws, operator.is_static, operator.active) = (has_laws, is_static, active);
+        (operator.is_static, operator.active) = (is_static, active);
     }
     Ok(())
 }
@@ -107,18 +109,21 @@ fn keeps_its_shape(rule: &Rule, operator: OperatorId, signature: &Signature) -> 
                                 (pattern, argument) => is_rebuilt(pattern, argument),
                             })
                         }
-                        Some(target) => is_constant(target),
+                        Some(target) => is_constant(target, signature),
                     }
             }
             whole => {
                 is_opaque(whole)
-                    && conclusion.target.as_ref().is_none_or(|target| is_rebuilt(whole, target) || is_constant(target))
+                    && conclusion
+                        .target
+                        .as_ref()
+                        .is_none_or(|target| is_rebuilt(whole, target) || is_constant(target, signature))
             }
         }
 }
 
-fn is_constant(expr: &Expr) -> bool {
-    matches!(expr, Expr::Operator(_, arguments) if arguments.is_empty())
+fn is_constant(expr: &Expr, signature: &Signature) -> bool {
+    matches!(expr, Expr::Operator(id, arguments) if arguments.is_empty() && !signature[*id].has_laws)
 }
 
 /// Whether an expression gives just what a pattern matched.

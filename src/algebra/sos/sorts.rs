@@ -114,6 +114,10 @@ impl Sorts {
                 }
             }
         }
+        if let (Role::Plain, Some(label)) = (&role, labels.iter().flatten().find(|label| label.text == "name")) {
+            let error = Diagnostic::at(label.span, "this production has a `name`, but neither calls nor defines");
+            return Err(error.hint("add `calls` or `defines` after it"));
+        }
         if let Role::Call { name, .. } = role {
             let is_field = |symbol: &&mut Symbol| !Symbol::fields(std::slice::from_ref(symbol)).is_empty();
             let symbol = production.symbols.iter_mut().filter(is_field).nth(name).expect("a call has its name");

@@ -1,27 +1,32 @@
-//! CTL with fairness, by labelling the states of a graph.
+//! Any formula about states, with fairness, by labelling the whole graph. This is for what neither a
+//! game nor one automaton can decide: fair CTL, CTL*, and their mixtures with the mu-calculus.
 //!
 //! As in NuSMV, path quantifiers range over fair runs, and a property holds if it does in every
 //! initial state that has one.
 
-mod evidence;
-mod fair;
+mod explain;
 
-use std::collections::HashMap;
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 
-use crate::ir::{Expr, Fact, Formula, Model};
-use crate::search::{Graph, Node, Progress, Stop};
-pub use evidence::Evidence;
-use fair::Constraints;
+use super::evidence::Decision;
+use super::ltl::{Automaton, Product};
+use super::plan::Plan;
+use super::runs::{self, Fair, Steps};
+use crate::ir::Formula;
+use crate::search::{Edge, Graph, Node, Progress, Stop, Unfolding};
 
 pub struct Checker<'c> {
+    plan: &'c Plan,
     graph: &'c Graph,
-    violations: &'c HashMap<Expr, Fact>,
-    constraints: Constraints<'c>,
+    fair: Fair<'c>,
     /// The states that have a fair run.
-    fair: FixedBitSet,
+    fair_states: FixedBitSet,
+    /// Where each variable of the enclosing fixpoints is true, so far.
+    variables: RefCell<Vec<(String, FixedBitSet)>>,
     progress: &'c Progress,
 }
 
@@ -34,120 +39,135 @@ struct Label<'f> {
 }
 
 enum Reason<'f> {
-    /// The state itself shows it.
-    Atom,
+    /// There is no more to say than that it is so.
+    State,
     /// No run shows the opposite, whose label this is.
     NoRun(Rc<Label<'f>>),
     All(Vec<Rc<Label<'f>>>),
     Any(Vec<Rc<Label<'f>>>),
-    Next(Rc<Label<'f>>),
+    /// One of some steps leads there; with no set, the first step of a fair run.
+    Next(Option<Steps>, Rc<Label<'f>>),
     /// A run reaches the second, through states of the first if there is one.
     Until(Option<Rc<Label<'f>>>, Rc<Label<'f>>),
     Always(Rc<Label<'f>>),
+    /// A run gives a path formula the label's value. With it, where each of its leaves is true.
+    Run(&'f Formula, Vec<Rc<Label<'f>>>),
 }
 
-/// The most that checking a formula needs beside the graph.
-pub fn bytes_per_node(formula: &Formula) -> u64 {
-    fn size(formula: &Formula) -> u64 {
-        1 + formula.children().into_iter().map(size).sum::<u64>()
-    }
-    fair::BYTES_PER_NODE + size(formula).div_ceil(2)
-}
+type Labelled<'f> = Result<Rc<Label<'f>>, Stop>;
 
 impl<'c> Checker<'c> {
-    pub fn new(
-        graph: &'c Graph,
-        model: &Model,
-        violations: &'c HashMap<Expr, Fact>,
-        progress: &'c Progress,
-    ) -> Result<Self, Stop> {
-        let mut everything = FixedBitSet::with_capacity(graph.nodes());
-        everything.insert_range(..);
-        let mut checker = Self {
-            graph,
-            violations,
-            constraints: Constraints::new(graph, model, violations),
-            fair: everything,
-            progress,
-        };
-        if !model.fairness.is_empty() {
-            checker.fair = checker.always(&checker.fair)?;
+    /// The unfolding must be complete.
+    pub fn new(plan: &'c Plan, unfolding: &'c Unfolding) -> Result<Self, Stop> {
+        let (graph, progress) = (&unfolding.graph, unfolding.progress);
+        unfolding.afford(graph.bytes() + runs::BYTES_PER_NODE * graph.nodes() as u64)?;
+        let fair = Fair::new(unfolding, &plan.model.fairness, &plan.violations);
+        let mut checker =
+            Self { plan, graph, fair, fair_states: runs::everything(graph), variables: RefCell::default(), progress };
+        if !plan.model.fairness.is_empty() {
+            checker.fair_states = checker.always(&checker.fair_states)?;
         }
         Ok(checker)
     }
 
     pub fn has_fair_run(&self) -> bool {
-        !self.starts(&self.fair).is_empty()
+        !self.starts(&self.fair_states).is_empty()
     }
 
-    /// Whether the formula holds. Evidence comes with every failure, and with a claim that a run exists.
-    pub fn decide(&self, formula: &Formula) -> Result<(bool, Option<Evidence>), Stop> {
-        let refuted = self.label(formula, false)?;
+    /// Evidence comes with every failure, and with a claim that a run exists.
+    pub fn decide(&self, formula: &Formula) -> Result<Decision, Stop> {
+        self.fair.unfolding.afford(
+            self.graph.bytes() + (runs::BYTES_PER_NODE + formula.size() as u64 / 2) * self.graph.nodes() as u64,
+        )?;
+        let refuted = self.label(formula.peeled(), false)?;
         let starts = self.starts(&refuted.states);
         if !starts.is_empty() {
             return Ok((false, Some(self.explain(&refuted, &starts)?)));
         }
         let Reason::NoRun(confirmed) = &refuted.reason else { return Ok((true, None)) };
-        Ok((true, Some(self.explain(confirmed, &self.starts(&self.fair))?)))
+        Ok((true, Some(self.explain(confirmed, &self.starts(&self.fair_states))?)))
     }
 
     fn starts(&self, among: &FixedBitSet) -> Vec<Node> {
-        self.graph.initial.iter().copied().filter(|node| among[*node as usize] && self.fair[*node as usize]).collect()
+        self.fair
+            .unfolding
+            .initial
+            .iter()
+            .copied()
+            .filter(|node| among[*node as usize] && self.fair_states[*node as usize])
+            .collect()
     }
 
-    fn label<'f>(&self, formula: &'f Formula, value: bool) -> Result<Rc<Label<'f>>, Stop> {
+    fn label<'f>(&self, formula: &'f Formula, value: bool) -> Labelled<'f> {
         let junction =
             |is_and: bool, operands| if is_and == value { Reason::All(operands) } else { Reason::Any(operands) };
         let reason = match formula {
-            Formula::Atom(_) => Reason::Atom,
             Formula::Not(operand) => return self.label(operand, !value),
-            Formula::And(operands) | Formula::Or(operands) => {
-                let operands = operands.iter().map(|operand| self.label(operand, value));
-                junction(matches!(formula, Formula::And(_)), operands.collect::<Result<_, _>>()?)
-            }
+            Formula::Written(_, inner) => Reason::All(vec![self.label(inner, value)?]),
+            Formula::And(operands) | Formula::Or(operands) => junction(
+                matches!(formula, Formula::And(_)),
+                operands.iter().map(|operand| self.label(operand, value)).try_collect()?,
+            ),
             Formula::Implies(premise, conclusion) => {
                 junction(false, vec![self.label(premise, !value)?, self.label(conclusion, value)?])
             }
-            Formula::OnAllPaths(_) if value => Reason::NoRun(self.label(formula, false)?),
-            Formula::OnSomePath(_) if !value => Reason::NoRun(self.label(formula, true)?),
-            // From here on, the claim is that some run gives the path formula this value.
-            Formula::OnAllPaths(path) | Formula::OnSomePath(path) => match (&**path, value) {
-                (Formula::Next(operand), _) => Reason::Next(self.label(operand, value)?),
-                (Formula::Eventually(operand), true) | (Formula::Always(operand), false) => {
-                    Reason::Until(None, self.label(operand, value)?)
+            Formula::OnAllPaths(_) | Formula::AfterEvery(..) if value => Reason::NoRun(self.label(formula, false)?),
+            Formula::OnSomePath(_) | Formula::AfterSome(..) if !value => Reason::NoRun(self.label(formula, true)?),
+            // From here on, the claim is that some step or some run gives the operand this value.
+            Formula::AfterEvery(actions, body) | Formula::AfterSome(actions, body) => {
+                Reason::Next(Some(Steps::of(&actions.steps)), self.label(body, value)?)
+            }
+            Formula::OnAllPaths(path) | Formula::OnSomePath(path) => match formula.as_ctl() {
+                Some((_, operator, is_negated)) => {
+                    self.reason_for_a_run(formula, value, operator, value != is_negated)?
                 }
-                (Formula::Always(operand), true) | (Formula::Eventually(operand), false) => {
-                    Reason::Always(self.label(operand, value)?)
-                }
-                (Formula::Until(before, goal), true) => {
-                    Reason::Until(Some(self.label(before, true)?), self.label(goal, true)?)
-                }
-                (Formula::Until(before, goal), false) => {
-                    let unreached = self.label(goal, false)?;
-                    let broken = self.with_states(
-                        formula,
-                        value,
-                        Reason::All(vec![self.label(before, false)?, unreached.clone()]),
-                    )?;
-                    let ways = [Reason::Until(Some(unreached.clone()), broken), Reason::Always(unreached)];
-                    Reason::Any(
-                        ways.into_iter().map(|way| self.with_states(formula, value, way)).collect::<Result<_, _>>()?,
-                    )
-                }
-                _ => unreachable!("in CTL a quantifier stands on a temporal operator"),
+                None => Reason::Run(
+                    path,
+                    Automaton::new(path, value).leaves.into_iter().map(|leaf| self.label(leaf, true)).try_collect()?,
+                ),
             },
-            _ => unreachable!("not a CTL state formula"),
+            _ => Reason::State,
         };
         self.with_states(formula, value, reason)
     }
 
-    fn with_states<'f>(&self, formula: &'f Formula, value: bool, reason: Reason<'f>) -> Result<Rc<Label<'f>>, Stop> {
+    /// Why some run gives one temporal operator the value `wanted`.
+    fn reason_for_a_run<'f>(
+        &self,
+        formula: &'f Formula,
+        value: bool,
+        operator: &'f Formula,
+        wanted: bool,
+    ) -> Result<Reason<'f>, Stop> {
+        Ok(match (operator, wanted) {
+            (Formula::Next(operand), _) => Reason::Next(None, self.label(operand, wanted)?),
+            (Formula::Eventually(operand), true) | (Formula::Always(operand), false) => {
+                Reason::Until(None, self.label(operand, wanted)?)
+            }
+            (Formula::Always(operand), true) | (Formula::Eventually(operand), false) => {
+                Reason::Always(self.label(operand, wanted)?)
+            }
+            (Formula::Until(before, goal), true) => {
+                Reason::Until(Some(self.label(before, true)?), self.label(goal, true)?)
+            }
+            (Formula::Until(before, goal), false) => {
+                let unreached = self.label(goal, false)?;
+                let broken =
+                    self.with_states(formula, value, Reason::All(vec![self.label(before, false)?, unreached.clone()]))?;
+                let ways = [Reason::Until(Some(unreached.clone()), broken), Reason::Always(unreached)];
+                Reason::Any(ways.into_iter().map(|way| self.with_states(formula, value, way)).try_collect()?)
+            }
+            _ => unreachable!("CTL has no other operator"),
+        })
+    }
+
+    fn with_states<'f>(&self, formula: &'f Formula, value: bool, reason: Reason<'f>) -> Labelled<'f> {
         self.progress.proceed()?;
         let mut states = FixedBitSet::with_capacity(self.graph.nodes());
         match &reason {
-            Reason::Atom => {
-                let violation = self.violations[formula.atoms()[0]];
-                states.extend((0..self.graph.nodes()).filter(|node| self.graph.has(*node as Node, violation) != value));
+            Reason::State => {
+                states = self.where_true(formula)?;
+                states.toggle_range(..if value { 0 } else { self.graph.nodes() });
             }
             Reason::NoRun(opposite) => {
                 states.union_with(&opposite.states);
@@ -158,38 +178,91 @@ impl<'c> Checker<'c> {
                 operands.iter().for_each(|operand| states.intersect_with(&operand.states));
             }
             Reason::Any(operands) => operands.iter().for_each(|operand| states.union_with(&operand.states)),
-            Reason::Next(operand) => {
-                let sources = operand.states.intersection(&self.fair).flat_map(|node| self.graph.sources(node as Node));
-                states.extend(sources.map(|source| *source as usize));
+            Reason::Next(steps, operand) => {
+                states = self.those(|node| {
+                    self.graph.edges(node).iter().any(|edge| self.leads_to(steps.as_ref(), edge, operand))
+                });
             }
             Reason::Until(before, goal) => {
-                states = self.reaching(&goal.states & &self.fair, before.as_ref().map(|own| &own.states))?
+                states = runs::reaching(
+                    self.graph,
+                    &goal.states & &self.fair_states,
+                    before.as_ref().map(|own| &own.states),
+                    self.progress,
+                )?;
             }
             Reason::Always(operand) => states = self.always(&operand.states)?,
+            Reason::Run(path, leaves) => {
+                let (product, starts) = self.product(path, value, leaves, 0..self.graph.nodes() as Node)?;
+                self.fair.unfolding.afford(2 * product.bytes())?;
+                let looping =
+                    runs::looping(&product.accepted(&self.fair), &product.hopeful(self.progress)?, self.progress)?;
+                let accepted = runs::reaching(&product.graph, looping, None, self.progress)?;
+                states = self.those(|node| accepted[starts[node as usize] as usize]);
+            }
         }
         Ok(Rc::new(Label { formula, value, states, reason }))
     }
 
-    /// The states that can reach the goal, through the given states or through any.
-    fn reaching(&self, mut reached: FixedBitSet, through: Option<&FixedBitSet>) -> Result<FixedBitSet, Stop> {
-        let mut pending: Vec<_> = reached.ones().map(|node| node as Node).collect();
-        while let Some(node) = pending.pop() {
-            self.progress.proceed()?;
-            for &source in self.graph.sources(node) {
-                if through.is_none_or(|through| through[source as usize]) && !reached.put(source as usize) {
-                    pending.push(source);
-                }
+    fn those(&self, test: impl Fn(Node) -> bool) -> FixedBitSet {
+        let mut states = FixedBitSet::with_capacity(self.graph.nodes());
+        states.extend((0..self.graph.nodes()).filter(|node| test(*node as Node)));
+        states
+    }
+
+    fn leads_to(&self, steps: Option<&Steps>, edge: &Edge, goal: &Label) -> bool {
+        goal.states[edge.target as usize]
+            && steps.map_or(self.fair_states[edge.target as usize], |steps| steps.has(edge))
+    }
+
+    /// For an atom, a variable or a fixpoint.
+    fn where_true(&self, formula: &Formula) -> Result<FixedBitSet, Stop> {
+        let (name, body) = match formula {
+            Formula::Least(name, body) | Formula::Greatest(name, body) => (name, body),
+            Formula::Recurse(name) => {
+                return Ok(self
+                    .variables
+                    .borrow()
+                    .iter()
+                    .rfind(|(own, _)| own == name)
+                    .expect("a formula is closed")
+                    .1
+                    .clone());
+            }
+            _ => {
+                let test = self.plan.test(formula.atoms()[0]);
+                return Ok(self.those(|node| test.holds(node, self.fair.unfolding)));
+            }
+        };
+        let mut states = self.those(|_| matches!(formula, Formula::Greatest(..)));
+        loop {
+            self.variables.borrow_mut().push((name.clone(), states));
+            states = self.label(body, true)?.states.clone();
+            if self.variables.borrow_mut().pop().is_some_and(|(_, before)| before == states) {
+                return Ok(states);
             }
         }
-        Ok(reached)
+    }
+
+    /// The whole product for a path formula from some states, and the node of each.
+    fn product<'f>(
+        &self,
+        path: &'f Formula,
+        value: bool,
+        leaves: &[Rc<Label>],
+        states: impl Iterator<Item = Node>,
+    ) -> Result<(Product<'f>, Vec<Node>), Stop> {
+        let mut product = Product::new(Automaton::new(path, value), self.plan.model.commands.len());
+        let starts = states.map(|state| product.node(state, 0)).collect();
+        while !product.next_batch().is_empty() {
+            self.fair.unfolding.afford(self.graph.bytes() + product.bytes())?;
+            product.expand(product.next_batch(), self.graph, |leaf, state| leaves[leaf].states[state as usize])?;
+        }
+        Ok((product, starts))
     }
 
     /// The states with a fair run that stays within a set.
     fn always(&self, within: &FixedBitSet) -> Result<FixedBitSet, Stop> {
-        let mut looping = FixedBitSet::with_capacity(self.graph.nodes());
-        self.constraints.fair_components(within, self.progress, |nodes, _| {
-            looping.extend(nodes.iter().map(|node| *node as usize))
-        })?;
-        self.reaching(looping, Some(within))
+        runs::reaching(self.graph, runs::looping(&self.fair, within, self.progress)?, Some(within), self.progress)
     }
 }

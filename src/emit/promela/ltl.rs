@@ -33,6 +33,9 @@ impl Translator<'_> {
         if formula.contains(&|part| matches!(part, Formula::Next(_))) {
             return Err("Spin is built without the next-step operator".into());
         }
+        if formula.contains(&Formula::is_past) {
+            return Err("Spin has no operators about the past".into());
+        }
         let fairness = if property.logic == Logic::Invariant { &[][..] } else { &self.writer.model.fairness };
         let assumptions = fairness.iter().map(|fairness| {
             let condition = fairness.condition().ok_or("it assumes fairness of steps, which differs from Spin's")?;

@@ -1,12 +1,20 @@
 //! Process algebras as languages: those that are shipped as rule files, and the user's own.
 
+mod vocabulary;
+
 use std::sync::{Arc, OnceLock};
 
-use super::{FrontEnd, Settings};
+use itertools::Itertools;
+
+pub use vocabulary::DIALECT;
+
+use super::logic::{self, Definition};
+use super::{Binding, FrontEnd, Read, Settings};
 use crate::algebra::sos::Algebra;
 use crate::algebra::{self, Aside, Calculus, Reading, Request};
-use crate::ir::{Expr, Formula, Logic, Model, Property};
-use crate::source::{Diagnostic, FileId, Sources};
+use crate::ir::Model;
+use crate::source::{Diagnostic, FileId, Sources, Span, nearest};
+use vocabulary::Actions;
 
 /// A rule file that is part of the program. It is read when it is first needed.
 pub struct ShippedRules {
@@ -26,6 +34,14 @@ impl ShippedRules {
     const fn new(name: &'static str, extensions: &'static [&'static str], text: &'static str) -> Self {
         Self { name, extensions, text, rules: OnceLock::new() }
     }
+
+    fn rules(&self) -> &Rules {
+        self.rules.get_or_init(|| {
+            let mut own = Sources::default();
+            let file = own.add(self.name, self.text);
+            Rules::new(Algebra::read(&own, file).expect("the shipped rules are tested"))
+        })
+    }
 }
 
 impl FrontEnd for &ShippedRules {
@@ -38,12 +54,15 @@ impl FrontEnd for &ShippedRules {
     }
 
     fn read(&self, sources: &mut Sources, file: FileId, settings: &Settings) -> Result<Model, Vec<Diagnostic>> {
-        let rules = self.rules.get_or_init(|| {
-            let mut own = Sources::default();
-            let file = own.add(self.name, self.text);
-            Rules::new(Algebra::read(&own, file).expect("the shipped rules are tested"))
-        });
-        rules.read(sources, file, settings)
+        self.rules().read(sources, file, settings)
+    }
+
+    fn outline(&self, sources: &Sources, file: FileId) -> Read<Vec<Binding>> {
+        self.rules().outline(sources, file)
+    }
+
+    fn definitions(&self, name: &str, body: &str) -> Vec<String> {
+        self.rules().definitions(name, body)
     }
 }
 
@@ -70,29 +89,69 @@ impl FrontEnd for Rules {
         if settings.queue_capacity.is_some() {
             return Err(vec![Diagnostic::new("`--queue` is only for TSL")]);
         }
-        if !settings.formulas.is_empty() || !settings.properties.is_empty() {
-            return Err(vec![Diagnostic::new("this version cannot check formulas on a process algebra")]);
-        }
         let constants = settings.constants.iter().map(|(name, text)| (name.clone(), sources.add("--set", text)));
         let request = Request {
             constants: constants.collect(),
             process: settings.process.as_ref().map(|text| sources.add("the process", text)),
             as_terms: settings.as_terms,
         };
-        let Reading { mut model, asides } = algebra::read(&self.0, sources, file, &request)?;
-        let of_kind = |kind| asides.iter().filter(move |(own, _)| *own == kind).map(|(_, span)| *span);
-        model.properties.extend((1..).zip(of_kind(Aside::Property)).map(|(number, span)| Property {
-            name: format!("property {number}"),
-            logic: Logic::Mu,
-            formula: Formula::atom(Expr::TRUE, ""),
-            text: sources.quote(span),
-            span,
-        }));
-        if let Some(first) = of_kind(Aside::Command).next() {
-            let more = of_kind(Aside::Command).count() - 1;
-            let others = if more > 0 { format!(", nor are the {more} after it") } else { String::new() };
+        let mut reading = algebra::read(&self.0, sources, file, &request)?;
+        let texts = of_kind(&reading.asides, Aside::Property)
+            .chain(settings.properties.iter().map(|file| sources.whole(*file)));
+        let definitions = definitions(sources, texts)?;
+        add_properties(&mut reading, sources, &definitions, settings)?;
+        let Reading { mut model, asides, .. } = reading;
+        if let Some(first) = of_kind(&asides, Aside::Command).next() {
+            let others = if of_kind(&asides, Aside::Command).count() > 1 { ", nor is any after it" } else { "" };
             model.notes.push((format!("the command `{}` is not run{others}", sources.quote(first)), first));
         }
         Ok(model)
     }
+
+    fn outline(&self, sources: &Sources, file: FileId) -> Read<Vec<Binding>> {
+        let (defined, asides) = algebra::outline(&*self.0, sources, file).map_err(|error| vec![error])?;
+        let properties = definitions(sources, of_kind(&asides, Aside::Property))?;
+        let processes = defined.into_iter().map(|(name, span)| Binding { name, is_property: false, span });
+        Ok(processes.chain(properties.iter().filter_map(Binding::of_property)).sorted_by_key(|own| own.span).collect())
+    }
+
+    fn definitions(&self, name: &str, body: &str) -> Vec<String> {
+        algebra::definitions(&*self.0, name, body)
+    }
+}
+
+fn of_kind(asides: &[(Aside, Span)], kind: Aside) -> impl Iterator<Item = Span> {
+    asides.iter().filter(move |(own, _)| *own == kind).map(|(_, span)| *span)
+}
+
+fn definitions(sources: &Sources, texts: impl Iterator<Item = Span>) -> Read<Vec<Definition>> {
+    texts.map(|text| logic::definitions(sources, text, &DIALECT).map_err(|error| vec![error])).flatten_ok().collect()
+}
+
+fn add_properties(
+    reading: &mut Reading,
+    sources: &Sources,
+    definitions: &[Definition],
+    settings: &Settings,
+) -> Read<()> {
+    let lowered = |reading: &Reading| {
+        let mut actions = Actions::new(sources, reading);
+        logic::properties(sources, definitions, &settings.formulas, &mut actions).map(|own| (own, actions.asked))
+    };
+    let (mut properties, asked) = lowered(reading)?;
+    if reading.model.lazy.is_some() {
+        reading.model.single_out(asked.keys().cloned().collect());
+        properties = lowered(reading)?.0;
+    }
+    let model = &mut reading.model;
+    // The workbenches allow this, but it is more often a slip.
+    for (pattern, span) in
+        asked.into_iter().filter(|(pattern, _)| model.steps_labelled(pattern).is_empty()).collect_vec()
+    {
+        let similar = nearest(&pattern.text, model.commands.iter().filter_map(|command| command.action.as_deref()));
+        let hint = similar.map_or(String::new(), |name| format!("; did you mean `{name}`?"));
+        model.notes.push((format!("`{}` has no action `{}`{hint}", model.name, pattern.text), span));
+    }
+    model.properties = properties;
+    Ok(())
 }

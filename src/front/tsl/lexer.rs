@@ -5,7 +5,7 @@ use std::fmt;
 use logos::{FilterResult, Lexer, Logos};
 
 use crate::source::parsing::{self, check_brackets};
-use crate::source::{Diagnostic, FileId, Span};
+use crate::source::{Diagnostic, Span};
 
 const MOST_ERRORS: usize = 5;
 
@@ -28,7 +28,8 @@ pub enum Token<'s> {
     Number(i64),
 
     /// An operator or a bracket, in the first of its spellings.
-    #[regex(r"[-+*/(){}\[\],;:.?<>=~|&]|\.\.|:=|->|<->|<=|>=|!=|\|\|")]
+    #[regex(r"[-+*/(){}\[\],;:.?<>=~|&\\]|\.\.|:=|->|<->|<=|>=|!=|\|\|")]
+    #[regex(r#""[^"\n\r]*""#)]
     #[token("!", |_| "~")]
     #[token("&&", |_| "&")]
     #[token("==", |_| "=")]
@@ -75,9 +76,11 @@ impl fmt::Display for Token<'_> {
 }
 
 /// The tokens of a text whose brackets all match.
-pub fn tokens(text: &str, file: FileId) -> Result<Vec<(Token<'_>, Span)>, Vec<Diagnostic>> {
+pub fn tokens(text: &str, whole: Span) -> Result<Vec<(Token<'_>, Span)>, Vec<Diagnostic>> {
+    let (file, mut lexer) = (whole.file, Token::lexer(&text[..whole.end as usize]));
+    lexer.bump(whole.start as usize);
     let (mut tokens, mut errors) = (Vec::new(), Vec::new());
-    for (token, range) in Token::lexer(text).spanned() {
+    for (token, range) in lexer.spanned() {
         let span = Span::new(file, range.clone());
         match token {
             Ok(Token::Symbol(run)) if run.starts_with("--") => {

@@ -1,6 +1,7 @@
 //! A TSL file as it was written.
 
-use crate::ir::{Logic, Operator};
+use crate::front::logic::Definition;
+use crate::ir::Operator;
 use crate::source::Span;
 
 #[derive(Clone, Debug)]
@@ -24,9 +25,14 @@ pub enum Item {
     Channel(Channel),
     Process(Process),
     Scheme(Scheme),
-    Property(Property),
+    Property(Definition),
+    /// A `prop`, as text.
+    Prop(Span),
     Fairness(Expr),
-    Fair { strong: bool, subjects: Vec<Expr> },
+    Fair {
+        strong: bool,
+        subjects: Vec<Expr>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -34,13 +40,6 @@ pub struct Define {
     pub name: Name,
     pub parameters: Vec<Name>,
     pub body: Expr,
-}
-
-#[derive(Clone, Debug)]
-pub struct Property {
-    pub name: Option<Name>,
-    pub logic: Logic,
-    pub formula: Expr,
 }
 
 #[derive(Clone, Debug)]
@@ -184,8 +183,6 @@ pub struct Expr {
     pub span: Span,
     pub bracketed: bool,
     pub depth: usize,
-    /// Whether a temporal operator, a modality or a fixpoint occurs in it.
-    pub temporal: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -209,20 +206,6 @@ pub enum ExprKind {
     Binary(Operator, Box<Expr>, Box<Expr>),
     Conditional(Box<Expr>, Box<Expr>, Box<Expr>),
     Quantified(Quantifier, Vec<Binder>, Box<Expr>),
-    /// `AG` and its kind, in capitals; or `G`, `F` or `X`.
-    Temporal(String, Box<Expr>),
-    Until(Box<Expr>, Box<Expr>),
-    Modal {
-        every: bool,
-        except: bool,
-        actions: Vec<Expr>,
-        body: Box<Expr>,
-    },
-    Fixpoint {
-        least: bool,
-        name: Name,
-        body: Box<Expr>,
-    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -238,19 +221,11 @@ impl ExprKind {
         match self {
             Self::Number(_) | Self::Bool(_) | Self::Name(_) | Self::Any | Self::Din => Vec::new(),
             Self::List(items) | Self::Call(_, items) | Self::And(items) | Self::Or(items) => items.iter().collect(),
-            Self::Index(first, rest) | Self::Modal { body: first, actions: rest, .. } => {
-                [&**first].into_iter().chain(rest).collect()
+            Self::Index(first, rest) => [&**first].into_iter().chain(rest).collect(),
+            Self::Field(operand, _) | Self::Negate(operand) | Self::Not(operand) | Self::Quantified(_, _, operand) => {
+                vec![operand]
             }
-            Self::Field(operand, _)
-            | Self::Negate(operand)
-            | Self::Not(operand)
-            | Self::Quantified(_, _, operand)
-            | Self::Temporal(_, operand)
-            | Self::Fixpoint { body: operand, .. } => vec![operand],
-            Self::Implies(left, right)
-            | Self::Iff(left, right)
-            | Self::Binary(_, left, right)
-            | Self::Until(left, right) => {
+            Self::Implies(left, right) | Self::Iff(left, right) | Self::Binary(_, left, right) => {
                 vec![left, right]
             }
             Self::Conditional(condition, then, otherwise) => vec![condition, then, otherwise],

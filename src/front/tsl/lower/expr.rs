@@ -166,13 +166,6 @@ impl<'a> Lowering<'a> {
                     "assign it first, as in `x := any;`, and use `x`",
                 );
             }
-            ExprKind::Temporal(..) | ExprKind::Until(..) | ExprKind::Modal { .. } | ExprKind::Fixpoint { .. } => {
-                return self.fail(
-                    span,
-                    "a temporal operator cannot stand here",
-                    "this place is about a single state; `SPEC` takes CTL",
-                );
-            }
         })
     }
 

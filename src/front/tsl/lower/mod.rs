@@ -29,6 +29,8 @@ use crate::front::Settings;
 use crate::ir::{ComponentId, Model, Scalar, VariableId};
 use crate::source::{Diagnostic, Sources, Span};
 
+pub use property::DIALECT;
+
 /// How many expressions, statements and events the unrolled model may have.
 const MAX_PARTS: usize = 2_000_000;
 
@@ -66,9 +68,11 @@ struct Lowering<'a> {
     /// The abbreviations that are being expanded.
     expanding: Vec<Span>,
     used_defines: HashSet<Span>,
+    pieces: property::Pieces<'a>,
 }
 
 pub fn lower(sources: &Sources, specification: &Specification, settings: &Settings) -> Result<Model, Vec<Diagnostic>> {
+    let arenas = Default::default();
     let mut lowering = Lowering {
         sources,
         settings,
@@ -91,6 +95,7 @@ pub fn lower(sources: &Sources, specification: &Specification, settings: &Settin
         depth: 0,
         expanding: Vec::new(),
         used_defines: HashSet::new(),
+        pieces: property::Pieces { arenas: &arenas, exprs: HashMap::new() },
     };
     let items = &specification.items[..];
     if !items.iter().any(|item| matches!(item, Item::Process(_))) {

@@ -4,14 +4,12 @@ use chumsky::input::MapExtra;
 use chumsky::pratt::{Operator as _, infix, left, postfix, prefix, right};
 use chumsky::prelude::*;
 
-use super::{DECLARATIONS, Error, Extra, Rule, Tokens, between, commas, enclosed, is_one_of, keyword, name, symbol};
+use super::{Error, Extra, Rule, Tokens, between, commas, enclosed, keyword, name, symbol};
 use crate::front::tsl::lexer::Token;
 use crate::front::tsl::syntax::{Binder, Expr, ExprKind, Name, Quantifier, Type, TypeKind};
 use crate::ir::Operator;
 use crate::source::parsing::{MAX_NESTING, too_deep};
 use crate::source::{Diagnostic, Span};
-
-const CTL_OPERATORS: [&str; 6] = ["AG", "AF", "AX", "EG", "EF", "EX"];
 
 /// Binding powers, loosest first.
 mod power {
@@ -19,15 +17,13 @@ mod power {
     pub const CONDITIONAL: u16 = 1;
     pub const IFF: u16 = 2;
     pub const IMPLIES: u16 = 3;
-    pub const UNTIL: u16 = 4;
-    pub const OR: u16 = 5;
-    pub const AND: u16 = 6;
-    pub const TEMPORAL: u16 = 7;
-    pub const COMPARISON: u16 = 8;
-    pub const SUM: u16 = 9;
-    pub const PRODUCT: u16 = 10;
-    pub const UNARY: u16 = 11;
-    pub const SELECTION: u16 = 12;
+    pub const OR: u16 = 4;
+    pub const AND: u16 = 5;
+    pub const COMPARISON: u16 = 6;
+    pub const SUM: u16 = 7;
+    pub const PRODUCT: u16 = 8;
+    pub const UNARY: u16 = 9;
+    pub const SELECTION: u16 = 10;
 }
 
 type Context<'t, 'x> = MapExtra<'t, 'x, Tokens<'t>, Extra<'t>>;
@@ -39,23 +35,16 @@ pub struct Expressions<'t> {
     pub ty: Rule<'t, Type>,
     pub binder: Rule<'t, Binder>,
     pub state: Rule<'t, Expr>,
-    pub formula: Rule<'t, Expr>,
 }
 
 impl<'t> Expressions<'t> {
     pub fn new() -> Self {
-        let constant = expression(None, None);
+        let constant = expression(None);
         let ty = ty(&constant);
         let filter = keyword("where").ignore_then(constant.clone()).or_not();
         let binder = group((name().then_ignore(symbol(":")), ty.clone(), filter));
         let binder = binder.map(|(name, domain, filter)| Binder { name, domain, filter }).boxed();
-        Self {
-            state: expression(Some(&binder), None),
-            formula: expression(Some(&binder), Some(temporal_operators(&constant))),
-            constant,
-            ty,
-            binder,
-        }
+        Self { state: expression(Some(&binder)), constant, ty, binder }
     }
 }
 
@@ -89,28 +78,23 @@ fn ty<'t>(constant: &Rule<'t, Expr>) -> Rule<'t, Type> {
 fn node(kind: ExprKind, span: Span) -> Expr {
     let children = kind.children();
     let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
-    let is_temporal = matches!(
-        kind,
-        ExprKind::Temporal(..) | ExprKind::Until(..) | ExprKind::Modal { .. } | ExprKind::Fixpoint { .. }
-    );
-    let temporal = is_temporal || children.iter().any(|child| child.temporal);
-    Expr { kind: if depth > MAX_NESTING { ExprKind::Any } else { kind }, span, bracketed: false, depth, temporal }
+    Expr { kind: if depth > MAX_NESTING { ExprKind::Any } else { kind }, span, bracketed: false, depth }
 }
 
 /// Chains of `and`, and of `or`, stay flat.
 fn junction(is_and: bool, mut left: Expr, right: Expr, span: Span) -> Expr {
     match (&mut left.kind, is_and, left.bracketed) {
         (ExprKind::And(operands), true, false) | (ExprKind::Or(operands), false, false) => {
-            let (depth, temporal) = (left.depth.max(right.depth + 1), left.temporal || right.temporal);
+            let depth = left.depth.max(right.depth + 1);
             operands.push(right);
-            Expr { span, depth, temporal, ..left }
+            Expr { span, depth, ..left }
         }
         (_, true, _) => node(ExprKind::And(vec![left, right]), span),
         _ => node(ExprKind::Or(vec![left, right]), span),
     }
 }
 
-fn expression<'t>(binder: Option<&Rule<'t, Binder>>, temporal: Option<Vec<Pratt<'t>>>) -> Rule<'t, Expr> {
+fn expression<'t>(binder: Option<&Rule<'t, Binder>>) -> Rule<'t, Expr> {
     let whole = recursive(|inner| {
         let inner = inner.boxed();
         let mut operators = common_operators(&inner);
@@ -129,16 +113,13 @@ fn expression<'t>(binder: Option<&Rule<'t, Binder>>, temporal: Option<Vec<Pratt<
                 ExprKind::Field(owner.into(), field)
             }));
         }
-        // Reading `AG (...)` again as a call, after an error in it, would take exponential time.
-        let plain_name = if temporal.is_some() { name().and_is(temporal_word().not()).boxed() } else { name() };
-        operators.extend(temporal.into_iter().flatten());
         let arguments = enclosed("(", inner.clone(), ")");
         atoms.extend([
             enclosed("[", inner.clone(), "]").map(ExprKind::List).boxed(),
             select! { Token::Number(value) => ExprKind::Number(value) }.boxed(),
             choice((keyword("true").to(true), keyword("false").to(false))).map(ExprKind::Bool).boxed(),
             choice((keyword("any").to(ExprKind::Any), keyword("din").to(ExprKind::Din))).boxed(),
-            plain_name
+            name()
                 .then(arguments.clone().or_not())
                 .map(|(name, arguments)| match arguments {
                     Some(arguments) => ExprKind::Call(name, arguments),
@@ -224,56 +205,6 @@ fn common_operators<'t>(inner: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {
         }),
         amid(right(power::CONDITIONAL), conditional, |condition, then, otherwise, span| {
             node(ExprKind::Conditional(condition.into(), then.into(), otherwise.into()), span)
-        }),
-    ]
-}
-
-/// These words are operators only before an operand, so they remain good names.
-fn temporal_word<'t>() -> Rule<'t, &'t str> {
-    let operand = select! {
-        Token::Word(word) if !is_one_of(word, &DECLARATIONS) && !is_one_of(word, &["and", "or", "mod", "U"]) => (),
-        Token::Number(_) => (),
-        Token::Symbol("(" | "~") => (),
-    };
-    let word =
-        select! { Token::Word(word) if is_one_of(word, &CTL_OPERATORS) || ["G", "F", "X"].contains(&word) => word };
-    word.then_ignore(operand.or(name().ignore_then(symbol(".").or(symbol("[")))).rewind()).boxed()
-}
-
-fn temporal_operators<'t>(constant: &Rule<'t, Expr>) -> Vec<Pratt<'t>> {
-    let indexed = name()
-        .map(|name| node(ExprKind::Name(name.text), name.span))
-        .foldl_with(between("[", commas(constant.clone()), "]").repeated(), |family, indices, extra| {
-            node(ExprKind::Index(family.into(), indices), extra.span())
-        });
-    let actions = symbol("-")
-        .or_not()
-        .map(|minus| minus.is_some())
-        .then(indexed.separated_by(symbol(",")).collect::<Vec<_>>())
-        .boxed();
-    let modality = choice((
-        between("[", actions.clone(), "]").map(|actions| (true, actions)),
-        between("<", actions, ">").map(|actions| (false, actions)),
-        symbol("<->").map(|()| (false, (true, Vec::new()))),
-    ));
-    let fixpoint = choice((keyword("min").to(true), keyword("max").to(false))).then(name()).then_ignore(symbol("."));
-    vec![
-        before(power::TEMPORAL, temporal_word(), |word, operand| {
-            ExprKind::Temporal(word.to_uppercase(), operand.into())
-        }),
-        before(power::TEMPORAL, modality.boxed(), |(every, (except, actions)), body| ExprKind::Modal {
-            every,
-            except,
-            actions,
-            body: body.into(),
-        }),
-        before(power::BINDER, fixpoint.boxed(), |(least, name), body| ExprKind::Fixpoint {
-            least,
-            name,
-            body: body.into(),
-        }),
-        amid(right(power::UNTIL), keyword("U"), |left, (), right, span| {
-            node(ExprKind::Until(left.into(), right.into()), span)
         }),
     ]
 }

@@ -4,8 +4,9 @@ use chumsky::prelude::*;
 
 use super::chart::{reference, scheme};
 use super::{Expressions, Rule, between, commas, keyword, name, several, symbol};
+use crate::front::logic::Definition;
 use crate::front::tsl::syntax::{
-    Binder, Channel, Define, Equation, Expr, Fault, Item, Process, ProcessItem, Property, Specification,
+    Binder, Channel, Define, Equation, Expr, Fault, Item, Process, ProcessItem, Specification,
 };
 use crate::ir::Logic;
 
@@ -59,17 +60,27 @@ fn property<'t>(grammar: &Expressions<'t>) -> Rule<'t, Item> {
         ("INVARIANT", Logic::Invariant),
     ];
     let logic = choice(logics.map(|(word, logic)| keyword(word).to(logic)));
-    let property = group((logic, name().then_ignore(symbol(":=")).or_not(), grammar.formula.clone()));
+    // The paper ends its properties with nothing but the next one.
+    let next =
+        select! { super::Token::Word(word) if word == "prop" || super::is_one_of(word, &super::DECLARATIONS) => () };
+    // A formula is only marked out here, since every language's are read alike.
+    let piece = symbol(".").then(next).ignored().or(super::token_tree().and_is(next.or(symbol(";")).not()));
+    let formula = piece.repeated().at_least(1).to_span().labelled("a formula").boxed();
+    let property = group((logic, name().then_ignore(symbol(":=")).or_not(), formula.clone())).map_with(
+        |(logic, name, body), extra| {
+            let name = name.map(|name| name.text);
+            Item::Property(Definition { name, parameters: Vec::new(), body, logic: Some(logic), span: extra.span() })
+        },
+    );
     let fair = keyword("FAIR")
         .ignore_then(keyword("STRONG").then(name().rewind()).or_not())
         .then(commas(grammar.state.clone()));
     let item = choice((
-        property.map(|(logic, name, formula)| Item::Property(Property { name, logic, formula })),
-        keyword("FAIRNESS").ignore_then(grammar.formula.clone()).map(Item::Fairness),
+        property,
+        just(super::Token::Word("prop")).then(formula).then(symbol(";").or_not().rewind()).to_span().map(Item::Prop),
+        keyword("FAIRNESS").ignore_then(grammar.state.clone()).map(Item::Fairness),
         fair.map(|(strong, subjects): (_, Vec<Expr>)| Item::Fair { strong: strong.is_some(), subjects }),
     ));
-    // The paper ends its properties with nothing but the next one.
-    let next = select! { super::Token::Word(word) if super::is_one_of(word, &super::DECLARATIONS) => () };
     let ending = symbol(";").or(choice((next, symbol("}"), end())).rewind()).labelled("`;`");
     item.then_ignore(ending).or(define(grammar).map(Item::Define)).boxed()
 }

@@ -10,8 +10,7 @@ use chumsky::prelude::*;
 
 use super::MOST_ERRORS;
 use super::lexer::{self, Token};
-use super::syntax::{Item, Name, Property, Specification};
-use crate::ir::Logic;
+use super::syntax::{Binder, Expr, Item, Name, Specification};
 use crate::source::{Diagnostic, FileId, Sources, Span, parsing};
 use expr::Expressions;
 
@@ -46,28 +45,30 @@ const DECLARATIONS: [&str; 17] = [
 ];
 
 pub fn specification(sources: &Sources, file: FileId) -> Result<Specification, Vec<Diagnostic>> {
-    parse(sources, file, |grammar| item::specification(grammar))
+    parse(sources, sources.whole(file), |grammar| item::specification(grammar))
 }
 
 /// A file of properties, fairness and abbreviations alone.
 pub fn properties(sources: &Sources, file: FileId) -> Result<Vec<Item>, Vec<Diagnostic>> {
-    parse(sources, file, |grammar| item::properties(grammar))
+    parse(sources, sources.whole(file), |grammar| item::properties(grammar))
 }
 
-pub fn formula(sources: &Sources, file: FileId, logic: Logic) -> Result<Item, Vec<Diagnostic>> {
-    let formula = parse(sources, file, |grammar| grammar.formula.clone().then_ignore(symbol(";").or_not()).boxed())?;
-    let name = Name { text: logic.name().into(), span: formula.span };
-    Ok(Item::Property(Property { name: Some(name), logic, formula }))
+/// A part of a formula.
+pub fn condition(sources: &Sources, text: Span) -> Result<Expr, Vec<Diagnostic>> {
+    parse(sources, text, |grammar| grammar.state.clone())
+}
+
+pub fn binders(sources: &Sources, text: Span) -> Result<Vec<Binder>, Vec<Diagnostic>> {
+    parse(sources, text, |grammar| commas(grammar.binder.clone()))
 }
 
 fn parse<T>(
     sources: &Sources,
-    file: FileId,
+    text: Span,
     rule: impl for<'t> Fn(&Expressions<'t>) -> Rule<'t, T>,
 ) -> Result<T, Vec<Diagnostic>> {
-    let text = sources.text(file);
-    let tokens = lexer::tokens(text, file)?;
-    let end = tokens.last().map_or(0, |(_, span)| span.end as usize);
+    let (file, tokens) = (text.file, lexer::tokens(sources.text(text.file), text)?);
+    let end = tokens.last().map_or(text.start, |(_, span)| span.end) as usize;
     let parsed = rule(&Expressions::new()).parse(tokens[..].split_token_span(Span::new(file, end..end)));
     let explain = |error: &Error| match habits::hint(&tokens, *error.span()).filter(|_| error.found().is_some()) {
         Some(hint) => parsing::explain(error).hint(hint),

@@ -1,0 +1,118 @@
+//! The program that some questions need, and what it tells of each state.
+
+use std::collections::HashMap;
+
+use super::question::{Question, Subject};
+use super::safety::Alarm;
+use crate::ir::pass::{self, Keep};
+use crate::ir::{Cells, Expr, Fact, Formula, Model, Program, Role, StmtKind};
+use crate::search::{Node, Unfolding};
+
+pub type Facts = HashMap<Expr, Fact>;
+
+/// A condition, as it is looked up in a graph.
+#[derive(Clone, Copy)]
+pub enum Test {
+    Constant(bool),
+    Unless(Fact),
+}
+
+impl Test {
+    #[inline]
+    pub fn holds(self, state: Node, unfolding: &Unfolding) -> bool {
+        match self {
+            Self::Constant(value) => value,
+            Self::Unless(violation) => !unfolding.has(state, violation),
+        }
+    }
+
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Constant(_))
+    }
+}
+
+/// What one search is to watch for.
+pub struct Plan {
+    /// The user's model, remembering the steps that the questions ask about.
+    pub model: Model,
+    pub program: Program,
+    /// The fact that says that a condition is false.
+    pub violations: Facts,
+    /// For each question, what refutes it on the spot.
+    pub alarms: Vec<Vec<(Fact, Alarm)>>,
+}
+
+impl Plan {
+    pub fn new(original: &Model, questions: &[&mut Question], exact: bool) -> Self {
+        let mut model = original.clone();
+        let is_asked = |index| questions.iter().any(|question| question.subject == Subject::Property(index));
+        for (_, property) in model.properties.iter_mut().enumerate().filter(|(index, _)| !is_asked(*index)) {
+            (property.formula, property.premises) = (Formula::constant(true), Vec::new());
+        }
+        if questions.iter().all(|question| question.check.fairness.is_empty()) {
+            model.fairness.clear();
+        }
+        if !questions.iter().any(|question| question.subject == Subject::Assertions && question.is_asked) {
+            // The condition is still evaluated, since that may be a run-time error.
+            model.replace_stmts(|stmt| match stmt.kind {
+                StmtKind::Assert(condition) => vec![StmtKind::If(condition, Vec::new(), Vec::new()).at(stmt.span)],
+                _ => vec![stmt],
+            });
+        }
+        pass::remember_steps(&mut model);
+
+        let (mut watched, mut violations) = (Vec::new(), HashMap::new());
+        let mut watch = |condition: &Expr| {
+            *violations.entry(condition.clone()).or_insert_with(|| {
+                watched.push(condition.clone());
+                Fact::violates(watched.len() - 1)
+            })
+        };
+        let alarms = questions.iter().map(|question| match question.subject {
+            Subject::Deadlock => vec![(Fact::DEADLOCK, Alarm::Deadlock)],
+            Subject::Assertions => vec![(Fact::ASSERTION, Alarm::Failure), (Fact::ERROR, Alarm::Failure)],
+            Subject::Property(index) => match model.properties[index].as_invariant(&model.fairness) {
+                Some(atom) => vec![(watch(&atom.condition), Alarm::Invariant(atom.clone()))],
+                None => {
+                    let assumed = model.fairness.iter().filter_map(|fairness| fairness.condition());
+                    let atoms: Vec<_> =
+                        model.properties[index].formula.atoms().into_iter().chain(assumed).cloned().collect();
+                    atoms.iter().for_each(|atom| _ = watch(atom));
+                    match Expr::all(atoms.iter().map(|atom| pass::is_defined(&model, atom))) {
+                        Expr::Bool(true) => Vec::new(),
+                        defined => vec![(watch(&defined), Alarm::Undefined(atoms))],
+                    }
+                }
+            },
+        });
+        let alarms = alarms.collect();
+        model
+            .properties
+            .iter()
+            .flat_map(|property| &property.premises)
+            .for_each(|premise| _ = watch(&!premise.condition.clone()));
+        let program = Program::new(
+            Model { watched, ..model.clone() },
+            if exact { Keep::DistinctStates } else { Keep::Nothing },
+            false,
+        );
+        Self { model, program, violations, alarms }
+    }
+
+    /// The condition must be one that is watched.
+    pub fn test(&self, condition: &Expr) -> Test {
+        condition
+            .constant()
+            .map_or_else(|| Test::Unless(self.violations[condition]), |value| Test::Constant(value != 0))
+    }
+
+    pub fn holds(&self, condition: &Expr, state: Node, unfolding: &Unfolding) -> bool {
+        self.test(condition).holds(state, unfolding)
+    }
+
+    pub fn sliced_variables(&self) -> Vec<String> {
+        let (model, cells) = (&self.model, Cells::of(&self.model));
+        let declared = model.variable_ids().filter(|id| matches!(model[*id].role, Role::Declared | Role::Input));
+        declared.filter(|id| self.program.sliced[cells.first(*id)]).map(|id| model.full_name(id)).collect()
+    }
+}
