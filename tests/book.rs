@@ -26,7 +26,10 @@ fn steady(line: &str) -> String {
 
 fn run(folder: &Path, command: &str) -> String {
     let arguments = command.strip_prefix("$ forsooth ").or(command.strip_prefix("$ cargo run --release -- ")).unwrap();
+    let (arguments, script) =
+        arguments.split_once(" < ").map_or((arguments, None), |(own, script)| (own, Some(script)));
     let mut forsooth = Command::new(env!("CARGO_BIN_EXE_forsooth"));
+    script.map(|script| forsooth.stdin(fs::File::open(folder.join(script)).unwrap()));
     let output =
         forsooth.args(support::words(arguments)).env("FORSOOTH_CACHE", folder).current_dir(folder).output().unwrap();
     let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();

@@ -35,7 +35,7 @@ fn models(seeds: std::ops::Range<u64>) -> Vec<(Loaded, Report)> {
     });
     let own = own.chain(processes).chain(terms.filter(|loaded| loaded.model.lazy.is_none()));
     let mut models = own.map(|loaded| (loaded.check(), loaded)).map(|(report, loaded)| (loaded, report)).collect_vec();
-    let random = seeds.into_par_iter().map(|seed| random::model(seed, Style::Narrow));
+    let random = seeds.into_par_iter().map(|seed| random::model(seed, Style::Linear));
     models.par_extend(random.filter_map(|loaded| {
         loaded
             .try_check(&interpreted())
@@ -46,13 +46,11 @@ fn models(seeds: std::ops::Range<u64>) -> Vec<(Loaded, Report)> {
     models
 }
 
-/// Whether each property that the export states holds, with its name. LTL says so in its name.
+/// Whether each property that the export states holds, with its name.
 fn stated<'r>(report: &'r Report, export: &Export, kind: &str) -> Vec<(&'r str, bool)> {
     let is_stated = |name: &str| export.omissions.iter().all(|omission| omission.property != name);
     let checks = report.checks.iter().filter(|check| check.kind == kind && is_stated(&check.name));
-    checks
-        .map(|check| (check.name.as_str(), check.verdict == Verdict::Holds || check.name.starts_with("true_")))
-        .collect()
+    checks.map(|check| (check.name.as_str(), check.verdict == Verdict::Holds)).collect()
 }
 
 fn compare_with_nusmv(loaded: &Loaded, report: &Report) -> usize {
@@ -71,11 +69,13 @@ fn compare_with_nusmv(loaded: &Loaded, report: &Report) -> usize {
     assert_eq!(verdicts("specification"), ours(&["ctl", "ltl"]), "{context}");
 
     // Remembering the last step adds states.
-    if !loaded.model.clone().atoms_mut().into_iter().any(|atom| pass::asks_about_steps(atom)) {
+    if !export.text.contains("COMPASSION")
+        && !loaded.model.clone().atoms_mut().into_iter().any(|atom| pass::asks_about_steps(atom))
+    {
         let count = output.split("reachable states: ").nth(1).and_then(|rest| rest.split(' ').next());
         assert_eq!(count, Some(loaded.size().0.to_string().as_str()), "{context}");
     }
-    ours(&["ctl"]).len()
+    ours(&["ltl"]).len()
 }
 
 fn compare_with_spin(loaded: &Loaded, report: &Report) -> usize {
@@ -124,7 +124,7 @@ fn compare_with_spin(loaded: &Loaded, report: &Report) -> usize {
 fn nusmv_gives_the_same_verdicts_and_counts() {
     let compared: usize =
         models(3000..3100).par_iter().map(|(loaded, report)| compare_with_nusmv(loaded, report)).sum();
-    assert!(compared > 200, "only {compared} CTL properties were compared");
+    assert!(compared > 200, "only {compared} LTL properties were compared");
 }
 
 #[test]

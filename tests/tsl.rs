@@ -327,9 +327,9 @@ fn a_claim_that_a_run_exists_comes_with_the_run() {
 }
 
 #[test]
-fn logics_that_are_not_decided_are_unknown() {
+fn ltl_and_the_mu_calculus_are_decided() {
     let report =
         once("boolean : x = false;", "{}", "LTLSPEC G (p.x -> F ~p.x); MUSPEC max X. <->tt && [t] [-t] X;").check();
     let verdicts: Vec<_> = report.checks.iter().map(|check| (check.kind, check.verdict)).collect();
-    assert_eq!(verdicts[2..], [("ltl", Verdict::Unknown), ("mu", Verdict::Unknown)]);
+    assert_eq!(verdicts[2..], [("ltl", Verdict::Holds), ("mu", Verdict::Fails)]);
 }

@@ -83,7 +83,7 @@ fn each_mistake_gets_one_message() {
         ("", "INVARIANT timeout;", "`timeout` can only stand in a guard"),
         ("", "INVARIANT AG a.flag;", "a temporal operator cannot stand here"),
         ("", "SPEC G a.flag;", "`G` belongs to LTL"),
-        ("", "LTLSPEC AG a.flag;", "`AG` belongs to CTL"),
+        ("", "MUSPEC min X. ~X;", "not monotone"),
         ("", "SPEC EF started(u);", "there is no transaction `u`"),
         ("", "FAIR nobody;", "there is no process, transaction or channel `nobody`"),
         ("", "SPEC p := true; SPEC p := true;", "`p` is declared twice"),
@@ -147,7 +147,7 @@ fn an_error_deep_inside_brackets_is_found() {
         ("f(", ")"),
         ("1 + 2 * (", ")"),
         ("1 + a[", "]"),
-        ("[x[", "]]"),
+        ("1 = [x[", "]]"),
         ("count(i : 0..1 . ", ")"),
         ("E [true U ", "]"),
     ] {

@@ -6,14 +6,21 @@ mod algebra;
 mod bench;
 #[path = "../../tests/support/families.rs"]
 mod families;
+mod logic;
 mod tsl;
 
 use bench::Bench;
 
 type Part = fn(&Bench);
 
-const PARTS: [(&str, Part); 4] =
-    [("tsl", tsl::large), ("small", tsl::small), ("networks", algebra::networks), ("terms", algebra::terms)];
+const PARTS: &[(&str, Part)] = &[
+    ("tsl", tsl::large),
+    ("small", tsl::small),
+    ("networks", algebra::networks),
+    ("terms", algebra::terms),
+    ("ltl", logic::ltl),
+    ("games", logic::games),
+];
 
 fn main() {
     let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with("--"));

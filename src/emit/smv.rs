@@ -114,7 +114,11 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
         dead_end: format!("!({})", writer.some_enabled(|step| step.can_complete.clone())),
         no_deadlock: format!("{} | {}", writer.some_enabled(|_| Expr::TRUE), main.condition(&model.proper_end)),
         no_failure: format!("!({})", writer.some_enabled(|step| step.can_fail.clone())),
-        fairness: model.fairness.iter().map(|own| (comment(&own.text), writer.fairness(&own.kind))).collect(),
+        fairness: model
+            .fairness
+            .iter()
+            .map(|own| (comment(&own.text), writer.fairness(&own.kind, &mut names)))
+            .collect(),
         claims,
     };
     Ok(Export { text: super::render(&file), omissions })
@@ -253,18 +257,28 @@ impl Writer<'_> {
         self.some_of(0..self.steps.len(), condition)
     }
 
-    fn fairness(&self, fairness: &FairnessKind) -> String {
+    fn fairness(&self, fairness: &FairnessKind, names: &mut Names) -> String {
         let possible = |steps: &StepSet| self.some_of(steps.iter().map(|id| id.0), |step| step.can_complete.clone());
         let taken = |steps: &StepSet| match steps.len() {
             0 => "FALSE".into(),
             _ => format!("step in {{{}}}", steps.iter().map(|id| &self.commands[id.0]).format(", ")),
         };
-        match fairness {
+        // NuSMV finds no fair run at all if `COMPASSION` asks about an input, so a flag remembers the step.
+        let mut lines = Vec::new();
+        let mut was_taken = |steps: &StepSet| {
+            let flag = names.fresh("was_taken");
+            lines.push(format!("VAR {flag} : boolean;\nINIT !{flag}\nTRANS next({flag}) = ({})", taken(steps)));
+            flag
+        };
+        let assumption = match fairness {
             FairnessKind::Often(condition) => format!("FAIRNESS {}", Within(self, None).condition(condition)),
             FairnessKind::Weak(steps) => format!("FAIRNESS {} | !({})", taken(steps), possible(steps)),
-            FairnessKind::Strong(steps) => format!("COMPASSION ({}, {})", possible(steps), taken(steps)),
-            FairnessKind::Response(cause, effect) => format!("COMPASSION ({}, {})", taken(cause), taken(effect)),
-        }
+            FairnessKind::Strong(steps) => format!("COMPASSION ({}, {})", possible(steps), was_taken(steps)),
+            FairnessKind::Response(cause, effect) => {
+                format!("COMPASSION ({}, {})", was_taken(cause), was_taken(effect))
+            }
+        };
+        lines.into_iter().chain([assumption]).join("\n")
     }
 
     fn claim(&self, property: &Property, name: &str) -> Result<String, String> {

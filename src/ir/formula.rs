@@ -159,9 +159,10 @@ impl Formula {
             Self::OnSomePath(_) => format!("E{}", operands[0]),
             Self::AfterSome(actions, _) => format!("<{}>{}", actions.text, operands[0]),
             Self::AfterEvery(actions, _) => format!("[{}]{}", actions.text, operands[0]),
-            Self::Least(name, _) => prefix(&format!("min {name}.")),
-            Self::Greatest(name, _) => prefix(&format!("max {name}.")),
-            Self::Recurse(text) | Self::Written(text, _) => text.clone(),
+            Self::Least(name, _) => prefix(&format!("min {}.", stem(name))),
+            Self::Greatest(name, _) => prefix(&format!("max {}.", stem(name))),
+            Self::Recurse(name) => stem(name).into(),
+            Self::Written(text, _) => text.clone(),
         }
     }
 
@@ -303,6 +304,11 @@ impl Formula {
     pub fn contains(&self, wanted: &impl Fn(&Self) -> bool) -> bool {
         wanted(self) || self.children().into_iter().any(|child| child.contains(wanted))
     }
+}
+
+/// Variables of one name are told apart by a number after `#`.
+fn stem(variable: &str) -> &str {
+    variable.split('#').next().unwrap_or_default()
 }
 
 impl std::ops::Not for Formula {

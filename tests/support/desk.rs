@@ -63,6 +63,12 @@ impl Desk {
         command
     }
 
+    /// Runs a command with a script on its standard input.
+    pub fn converse(&self, arguments: &str, script: &str) -> Outcome {
+        self.write("script", script);
+        self.command(arguments).stdin(fs::File::open(self.0.path().join("script")).unwrap()).output().unwrap().into()
+    }
+
     pub fn run(&self, arguments: &str) -> Outcome {
         self.command(arguments).output().unwrap().into()
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use forsooth::algebra::sos::Algebra;
 use forsooth::check::{self, Check, Listener, Options, Report, Resources, Verdict};
-use forsooth::front::{FrontEnd, Languages, Rules, Settings};
+use forsooth::front::{Formula, FrontEnd, Languages, Rules, Settings};
 use forsooth::ir::Model;
 use forsooth::lts::{Format, Lts};
 use forsooth::native::Engine;
@@ -79,6 +79,17 @@ pub fn rules(path: &str) -> Rules {
 /// A file of the project.
 pub fn read(path: &str) -> String {
     std::fs::read_to_string(root().join(path)).unwrap()
+}
+
+/// Loads a model with one formula in place of its properties.
+pub fn try_asking(language: &dyn FrontEnd, text: &str, formula: &str, settings: Settings) -> Result<Loaded, String> {
+    let mut sources = Sources::default();
+    let (file, formulas) =
+        (sources.add("model", text), vec![Formula { logic: None, file: sources.add("formula", formula) }]);
+    let model = language
+        .read(&mut sources, file, &Settings { formulas, ..settings })
+        .map_err(|errors| rendered(&errors, &sources))?;
+    Ok(Loaded { text: format!("{text}\n{formula}"), sources, model })
 }
 
 pub fn process(name: &str) -> Settings {

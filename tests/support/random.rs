@@ -17,6 +17,8 @@ pub enum Style {
     Wide,
     /// Only small ranges, which NuSMV needs.
     Narrow,
+    /// Narrow, and with LTL properties too.
+    Linear,
 }
 
 /// A model of a useful size. The same seed always gives the same one.
@@ -145,6 +147,11 @@ impl Generator {
         lines.extend(self.fairness(&everything));
         lines.push(format!("INVARIANT {} or {};", self.atom(&everything), self.atom(&everything)));
         lines.extend(self.several(3..=5, |this, index| format!("SPEC {};", this.ctl(&everything, 1 + index % 3))));
+        if self.style == Style::Linear {
+            lines.extend(self.several(4..=4, |this, index| {
+                format!("LTLSPEC {};", this.ltl(&everything, 1 + index % 3, index == 1))
+            }));
+        }
         lines.join("\n") + "\n}\n"
     }
 
@@ -400,6 +407,21 @@ impl Generator {
             3..6 => self
                 .several(1..=3, |this, _| format!("FAIR {} {};", this.pick(&["", "", "STRONG"]), this.pick(&subjects))),
             _ => Vec::new(),
+        }
+    }
+
+    fn ltl(&mut self, everything: &[Variable], depth: usize, has_past: bool) -> String {
+        if depth == 0 {
+            return self.atom(everything);
+        }
+        let (left, right) = (self.ltl(everything, depth - 1, has_past), self.atom(everything));
+        match self.random.u32(..12) {
+            0..3 if has_past => format!("(G ({} {left}))", self.pick(&["Y", "Z", "O", "H"])),
+            3 if has_past => format!("(F ({left} {} {right}))", self.pick(&["S", "T"])),
+            0 | 4 => format!("({left} {} {right})", self.pick(&["U", "W", "R"])),
+            1 | 5 => format!("({right} {} {left})", self.pick(&["U", "and", "or"])),
+            6 => format!("(G ({right} -> {left}))"),
+            _ => format!("({} {left})", self.pick(&["G", "F", "F", "G F", "F G", "X", "~ G"])),
         }
     }
 

@@ -26,6 +26,9 @@ const MOST_VECTORS: u64 = 20_000;
 const MOST_DETAILS: u64 = 4_000_000;
 const COMPILING_BYTES: u64 = 256 << 20;
 
+/// A leaf whose call is longer goes by its definition's name alone.
+const LONGEST_NAME: usize = 16;
+
 /// A term's top, down to its leaves.
 #[derive(Clone, Debug)]
 pub(super) struct Skeleton {
@@ -135,7 +138,9 @@ fn unfold(
 ) -> Result<Part, Obstacle> {
     let failed = |fault| Obstacle::of_fault(fault, around.1, "the process");
     let settled = machine.settle(written).map_err(failed)?;
-    let own_name = machine.called(written).map(|_| machine.show(written));
+    let own_name = machine.called(written).map(|name| {
+        Some(machine.show(written)).filter(|call| call.len() <= LONGEST_NAME).unwrap_or_else(|| machine.show(name))
+    });
     let span = machine.span_of(written).unwrap_or(around.1);
     let (name, first) = (own_name.as_deref().unwrap_or(around.0), leaves.len());
     let part = match machine.terms.operator(written) {

@@ -184,6 +184,11 @@ impl<'p> Plays<'p> {
                 notes.push((from, format!("{claim}, as the loop shows")))
             }
             Some(_) => {}
+            None if matches!(squares[position(end).square].rule, Rule::Step(..))
+                && self.won.moves(position(end)).is_empty() =>
+            {
+                notes.push((route.edges.len(), format!("{claim}, as there is no such step")));
+            }
             None => notes.push((route.edges.len(), claim)),
         }
         notes.sort_by_key(|(after, _)| *after);

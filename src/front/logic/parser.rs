@@ -29,7 +29,7 @@ pub struct Parser<'p> {
 
 /// Whether an operand ends here. A letter such as `U` is an operator only after a whole operand.
 fn ends_operand(cursor: &Cursor, is_whole: bool) -> bool {
-    let letters = if is_whole { &BINARY[..] } else { &[] };
+    let letters = if is_whole && !cursor.next().attached().starts_with('.') { &BINARY[..] } else { &[] };
     cursor.is_at_end()
         || [&IFF[..], &IMPLIES, &OR, &AND, &CLOSERS, letters]
             .iter()

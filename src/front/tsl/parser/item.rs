@@ -63,8 +63,15 @@ fn property<'t>(grammar: &Expressions<'t>) -> Rule<'t, Item> {
     // The paper ends its properties with nothing but the next one.
     let next =
         select! { super::Token::Word(word) if word == "prop" || super::is_one_of(word, &super::DECLARATIONS) => () };
+    let is_used_as_a_name =
+        select! { super::Token::Word(word) if word != word.to_uppercase() => () }.then(symbol("[")).ignored();
+    let is_used_as_a_name = is_used_as_a_name.or(next.then_ignore(symbol(".")));
     // A formula is only marked out here, since every language's are read alike.
-    let piece = symbol(".").then(next).ignored().or(super::token_tree().and_is(next.or(symbol(";")).not()));
+    let piece = choice((
+        is_used_as_a_name.rewind().then(any()).ignored(),
+        symbol(".").then(next).ignored(),
+        super::token_tree().and_is(next.or(symbol(";")).not()),
+    ));
     let formula = piece.repeated().at_least(1).to_span().labelled("a formula").boxed();
     let property = group((logic, name().then_ignore(symbol(":=")).or_not(), formula.clone())).map_with(
         |(logic, name, body), extra| {
