@@ -58,7 +58,6 @@ impl System {
     }
 
     /// A modality that claims a sequence of steps, with the states before such a sequence.
-    #[expect(clippy::type_complexity, reason = "it is written once")]
     fn modality(&self, rng: &mut Rng) -> (&'static str, Box<dyn Fn(States) -> States + '_>) {
         let silently = |goal| self.reaching(&["tau"], goal);
         match rng.usize(..12) {

@@ -69,7 +69,7 @@ fn compare_with_nusmv(loaded: &Loaded, report: &Report) -> usize {
     assert_eq!(verdicts("specification"), ours(&["ctl", "ltl"]), "{context}");
 
     // Remembering the last step adds states.
-    if !export.text.contains("COMPASSION")
+    if !export.text.contains("was_taken")
         && !loaded.model.clone().atoms_mut().into_iter().any(|atom| pass::asks_about_steps(atom))
     {
         let count = output.split("reachable states: ").nth(1).and_then(|rest| rest.split(' ').next());

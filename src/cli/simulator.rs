@@ -68,7 +68,10 @@ impl<'s> Simulator<'s> {
                 ("help" | "?", _) => self.prompt.say(HELP),
                 ("undo" | "u", Some(count)) => self.undo(count),
                 ("random" | "r", Some(count)) => self.random_steps(count),
-                ("seed", Some(seed)) => Ok(self.random.seed(seed as u64)),
+                ("seed", Some(seed)) => {
+                    self.random.seed(seed as u64);
+                    Ok(())
+                }
                 ("replay", _) => self.replay(argument),
                 ("next" | "n" | "", Some(count)) => self.follow(count),
                 ("trace" | "t", _) => self.show_run(),

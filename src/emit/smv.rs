@@ -102,7 +102,11 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
     let initial_constraint = writer.initialise(initial, &mut modules)?;
     writer.add_transitions(&mut modules, &mut names);
 
-    let (claims, omissions) = portable.claims(&mut names, |property, name, _| writer.claim(property, name));
+    let mut premises = Vec::new();
+    let fairness =
+        model.fairness.iter().map(|own| (comment(&own.text), writer.fairness(&own.kind, &mut names, &mut premises)));
+    let fairness = fairness.collect();
+    let (claims, omissions) = portable.claims(&mut names, |property, name, _| writer.claim(property, name, &premises));
     let main = Within(&writer, None);
     let file = File {
         title: comment(&model.name),
@@ -114,11 +118,7 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
         dead_end: format!("!({})", writer.some_enabled(|step| step.can_complete.clone())),
         no_deadlock: format!("{} | {}", writer.some_enabled(|_| Expr::TRUE), main.condition(&model.proper_end)),
         no_failure: format!("!({})", writer.some_enabled(|step| step.can_fail.clone())),
-        fairness: model
-            .fairness
-            .iter()
-            .map(|own| (comment(&own.text), writer.fairness(&own.kind, &mut names)))
-            .collect(),
+        fairness,
         claims,
     };
     Ok(Export { text: super::render(&file), omissions })
@@ -257,42 +257,43 @@ impl Writer<'_> {
         self.some_of(0..self.steps.len(), condition)
     }
 
-    fn fairness(&self, fairness: &FairnessKind, names: &mut Names) -> String {
+    /// Its lines. Strong fairness is added to `premises` instead, since NuSMV 2.5 proves false formulas under `COMPASSION`.
+    fn fairness(&self, fairness: &FairnessKind, names: &mut Names, premises: &mut Vec<String>) -> String {
         let possible = |steps: &StepSet| self.some_of(steps.iter().map(|id| id.0), |step| step.can_complete.clone());
         let taken = |steps: &StepSet| match steps.len() {
             0 => "FALSE".into(),
             _ => format!("step in {{{}}}", steps.iter().map(|id| &self.commands[id.0]).format(", ")),
         };
-        // NuSMV finds no fair run at all if `COMPASSION` asks about an input, so a flag remembers the step.
         let mut lines = Vec::new();
         let mut was_taken = |steps: &StepSet| {
             let flag = names.fresh("was_taken");
             lines.push(format!("VAR {flag} : boolean;\nINIT !{flag}\nTRANS next({flag}) = ({})", taken(steps)));
             flag
         };
-        let assumption = match fairness {
-            FairnessKind::Often(condition) => format!("FAIRNESS {}", Within(self, None).condition(condition)),
-            FairnessKind::Weak(steps) => format!("FAIRNESS {} | !({})", taken(steps), possible(steps)),
-            FairnessKind::Strong(steps) => format!("COMPASSION ({}, {})", possible(steps), was_taken(steps)),
-            FairnessKind::Response(cause, effect) => {
-                format!("COMPASSION ({}, {})", was_taken(cause), was_taken(effect))
-            }
+        let (cause, effect) = match fairness {
+            FairnessKind::Often(condition) => return format!("FAIRNESS {}", Within(self, None).condition(condition)),
+            FairnessKind::Weak(steps) => return format!("FAIRNESS {} | !({})", taken(steps), possible(steps)),
+            FairnessKind::Strong(steps) => (possible(steps), was_taken(steps)),
+            FairnessKind::Response(cause, effect) => (was_taken(cause), was_taken(effect)),
         };
-        lines.into_iter().chain([assumption]).join("\n")
+        premises.push(format!("(G F ({cause}) -> G F {effect})"));
+        lines.join("\n")
     }
 
-    fn claim(&self, property: &Property, name: &str) -> Result<String, String> {
-        let is_strong = |kind: &FairnessKind| matches!(kind, FairnessKind::Strong(_) | FairnessKind::Response(..));
+    fn claim(&self, property: &Property, name: &str, premises: &[String]) -> Result<String, String> {
         let keyword = match property.logic {
             Logic::Invariant => "INVARSPEC",
-            Logic::Ctl if self.model.fairness.iter().any(|fairness| is_strong(&fairness.kind)) => {
-                return Err("NuSMV does not apply strong fairness to CTL".into());
-            }
+            Logic::Ctl if !premises.is_empty() => return Err("NuSMV does not apply strong fairness to CTL".into()),
             Logic::Ctl => "CTLSPEC",
             _ => "LTLSPEC",
         };
         let formula = property.formula.write(&NOTATION, &mut |atom| Within(self, None).condition(&atom.condition));
-        Ok(format!("{keyword} NAME {name} := {formula}"))
+        Ok(match premises {
+            [_, ..] if keyword == "LTLSPEC" => {
+                format!("LTLSPEC NAME {name} := {} -> ({formula})", premises.join(" & "))
+            }
+            _ => format!("{keyword} NAME {name} := {formula}"),
+        })
     }
 }
 

@@ -187,11 +187,10 @@ fn relation(
     }
 }
 
+type Variables = HashMap<String, SortId>;
+
 /// The variables, and the functions without their clauses.
-fn declare_names(
-    entries: &[Entry],
-    sorts: &mut Sorts,
-) -> Result<(HashMap<String, SortId>, Vec<Function>), Vec<Diagnostic>> {
+fn declare_names(entries: &[Entry], sorts: &mut Sorts) -> Result<(Variables, Vec<Function>), Vec<Diagnostic>> {
     let symbols = sorts.grammar.productions.iter().flat_map(|production| Symbol::all_in(&production.symbols));
     let keywords =
         symbols.filter_map(|symbol| if let Symbol::Literal(text) = symbol { Some(text.clone()) } else { None });
