@@ -92,3 +92,48 @@ fn the_simulator_steps_undoes_and_replays() {
     let replayed = desk.converse("simulate philosophers.ccs --replay deadlock", "\nundo\nnext 3\n").output;
     assert!(replayed.starts_with("the run has 3 steps") && replayed.ends_with("this is a deadlock\n"), "{replayed}");
 }
+
+#[test]
+fn no_command_destroys_a_file_or_what_was_typed() {
+    let files = [
+        ("a.ccs", "def P = a.P\n"),
+        ("bad.ccs", "def P = a.P +\n"),
+        ("w.ccs", "agent W = w.W;"),
+        ("p.mu", "* why\nprop P = tt;"),
+    ];
+    let scripts = [
+        "file bad.ccs\nsave bad.ccs",
+        "save a.ccs",
+        "file a.ccs\nfile w.ccs\nsave a.ccs",
+        "file p.mu\nfile bus.tsl\nsave p.mu",
+        "output a.ccs",
+        "def Z = z.Z\nsave z\noutput z",
+        "def P = mine.P\nfile a.ccs",
+    ];
+    for script in scripts {
+        let desk = Desk::new();
+        files.iter().for_each(|(name, text)| desk.write(name, text));
+        let outcome = desk.converse("repl", script);
+        assert!(outcome.messages.contains("would be lost"), "{script}: {}", outcome.messages);
+        assert!(files.iter().all(|(name, text)| desk.read(name) == *text), "{script}");
+    }
+}
+
+#[test]
+fn a_file_can_be_loaded_again_after_a_script_with_a_byte_order_mark() {
+    let desk = Desk::new();
+    desk.write("a.ccs", "def A = a.B\ndef B = b.A\n");
+    let outcome = desk.converse("repl", "\u{FEFF}def P = a.P\n  + b.A\nfile a.ccs\nfile a.ccs\nsize P\n");
+    assert_eq!(outcome.output, "The process P has 3 states and 4 transitions.\n", "{}", outcome.messages);
+}
+
+#[test]
+fn a_formula_that_would_mean_something_else_is_refused() {
+    let desk = Desk::new();
+    let model = "VERIFY M { CONST N = 9; PROCESS p { 0..3 : x = 0; EQUATION S; }
+        SCHEME S { TRANSACTION up { AGENTS { p : { x := (x + 1) mod 4; }; } } } prop Below(N) = AG p.x < N; }";
+    desk.write("m.tsl", model);
+    assert_eq!(desk.run("check m.tsl --ctl 'Below(4)'").status, 0);
+    assert_eq!(desk.run("check m.tsl --ctl 'Below(Limt)'").status, 2);
+    assert!(desk.run("check m.tsl --ltl 'G A (p.x = 2 -> H p.x = 2)'").messages.contains("starts anew"));
+}

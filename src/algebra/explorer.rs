@@ -10,18 +10,12 @@ use rustc_hash::FxHashMap;
 use super::load::Loaded;
 use super::network::{Obstacle, Skeleton};
 use super::{Fault, Machine, Outcome, RelationId, RelationKind, Term};
-use crate::ir::lazy::{Failure, Lazy, LazyStep, LazySystem};
-use crate::ir::{
-    ActionPattern, Command, CommandId, Component, ComponentId, Expr, Model, Move, Operator, Role, Scalar, StmtKind,
-    Type, Variable,
-};
+use crate::ir::lazy::{self, Failure, LazyStep, LazySystem};
+use crate::ir::{ActionPattern, CommandId, Expr, Model, Operator};
 use crate::source::{Diagnostic, Span};
 
 /// How many of the latest states are looked at to see what grows.
 const SAMPLE: usize = 256;
-
-const SILENT: CommandId = CommandId(0);
-const VISIBLE: CommandId = CommandId(1);
 
 struct Explorer {
     state: Mutex<State>,
@@ -52,29 +46,10 @@ pub(super) fn model(loaded: Loaded, skeleton: Option<Skeleton>, obstacle: Obstac
         Fault::OutOfMemory => Diagnostic::at(span, "this process is too large to hold"),
     })?;
 
-    let mut model = Model { name: name.clone(), ..Model::default() };
-    let (component, ty) = (ComponentId(0), Type::scalar(Scalar::range(0, i32::MAX.into())));
-    let control =
-        model.add_variable(Variable { name: "state".into(), owner: Some(component), ty, role: Role::Declared, span });
-    model.components.push(Component { name, control, locations: Vec::new() });
-    model.initial.push(StmtKind::Assign(control.into(), Expr::Int(start)).at(span));
-    model.proper_end = Expr::binary(Operator::Modulo, Expr::read(control), Expr::Int(2)).equals(Expr::Int(1));
-    model.commands.extend([None, Some("any visible action")].map(|action| Command {
-        name: action.unwrap_or("tau").into(),
-        description: action.unwrap_or("tau").into(),
-        // No pattern but `*` covers the actions that nobody has named.
-        action: action.map(|_| String::new()),
-        heading: None,
-        moves: vec![Move { component, edges: Vec::new() }],
-        guard: Expr::TRUE,
-        rank: 0,
-        body: Vec::new(),
-        span,
-        guard_span: span,
-    }));
     let explorer = Explorer { state: Mutex::new(state), suspects: skeleton.filter(|_| obstacle.is_growth), span };
-    model.lazy = Some(Lazy { system: Arc::new(explorer), component, reason: obstacle.reason });
-    Ok(model)
+    let model = Model::of_lazy(name, span, start, Arc::new(explorer), obstacle.reason);
+    let parity = Expr::binary(Operator::Modulo, Expr::read(model.components[0].control), Expr::Int(2));
+    Ok(Model { proper_end: parity.equals(Expr::Int(1)), ..model })
 }
 
 fn term_at(location: i64) -> Term {
@@ -94,10 +69,7 @@ impl State {
                 let step = self.machine.get(number);
                 let (label, command) = *self.labels.entry((relation, step.label)).or_insert_with(|| {
                     let action = self.machine.action(relation, step.label);
-                    let own = |action: &str| {
-                        self.singled_out.iter().find(|(own, _)| own.covers(action)).map_or(VISIBLE, |(_, id)| *id)
-                    };
-                    let command = action.as_deref().map_or(SILENT, own);
+                    let command = lazy::command_of(action.as_deref(), &self.singled_out);
                     (self.actions.insert_full(action).0 as u32, command)
                 });
                 steps.push(LazyStep { command, label, target: self.location(step.target)? });

@@ -1,5 +1,7 @@
 //! Answers questions about a model, and picks the engine for them.
 
+mod activity;
+mod behaviour;
 mod ctl;
 mod evidence;
 mod game;
@@ -19,6 +21,8 @@ use std::num::NonZeroUsize;
 use std::sync::Once;
 use std::time::Instant;
 
+pub use activity::activity;
+pub use behaviour::{Compared, Comparison, View, compare, view};
 pub use game::{Ending, Opponent};
 pub use outcome::{Assignment, Check, Figures, NeverRan, Remark, Report, Run, Step, Transfer, Verdict};
 pub use simulation::{Choice, MOST_CHOICES, Simulation};
@@ -143,7 +147,7 @@ pub fn size(
 ) -> Result<Report, Diagnostic> {
     let context = Context::new(sources, resources, listener);
     let mut report = context.report(model);
-    report.figures = context.search_whole(model, |_, _| Ok(()))?;
+    report.figures = context.search_whole(model, Keep::DistinctStates, |_, _| Ok(()))?;
     Ok(report)
 }
 
@@ -155,12 +159,8 @@ pub fn transition_system(
     listener: &dyn Listener,
 ) -> Result<(Option<Lts>, Report), Diagnostic> {
     let context = Context::new(sources, resources, listener);
-    let (mut report, mut lts) = (context.report(model), None);
-    report.figures = context.search_whole(model, |search, program| {
-        lts = Some(Lts::of_search(search, program)?);
-        Ok(())
-    })?;
-    Ok((lts, report))
+    let (lts, figures) = context.transition_system(model, Keep::DistinctStates)?;
+    Ok((lts, Report { figures, ..context.report(model) }))
 }
 
 /// What every search of one run shares.
@@ -214,14 +214,24 @@ impl<'c> Context<'c> {
         .install(job)
     }
 
+    fn transition_system(&self, model: &Model, keep: Keep) -> Result<(Option<Lts>, Figures), Diagnostic> {
+        let mut lts = None;
+        let figures = self.search_whole(model, keep, |search, program| {
+            lts = Some(Lts::of_search(search, program)?);
+            Ok(())
+        })?;
+        Ok((lts, figures))
+    }
+
     /// Visits every state, with labelled steps, and then runs `job`.
     fn search_whole(
         &self,
         model: &Model,
+        keep: Keep,
         job: impl FnOnce(&Search, &Program) -> Result<(), Halt> + Send,
     ) -> Result<Figures, Diagnostic> {
         self.in_pool(model, || {
-            let program = Program::new(model.clone(), Keep::DistinctStates, true);
+            let program = Program::new(model.clone(), keep, true);
             let explore = |search: &mut Search| {
                 while !search.is_complete() {
                     search.advance(&[], &mut Vec::new())?;

@@ -55,9 +55,7 @@ impl Question {
             if named.map(|question| question.is_asked = true).count() == 0 {
                 let names = questions.iter().map(|question| question.check.name.as_str());
                 let fallback = format!("the checks are: {}", itertools::join(names.clone(), ", "));
-                return Err(
-                    Diagnostic::new(format!("--only: there is no check `{wanted}`")).suggest(wanted, names, fallback)
-                );
+                return Err(Diagnostic::new(format!("there is no check `{wanted}`")).suggest(wanted, names, fallback));
             }
         }
         questions.retain(|question| question.is_asked || question.subject == Subject::Assertions);

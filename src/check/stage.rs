@@ -93,13 +93,11 @@ impl Stage<'_> {
             Halt::Stopped(Stop::MaxStates) => {
                 format!("there are more than {} states (`--max-states`){}", self.limits.states, growth())
             }
-            Halt::Stopped(Stop::Memory) => {
-                format!(
-                    "out of memory, with a budget of {} (`--memory`){}",
-                    bytesize::ByteSize(self.limits.memory),
-                    growth()
-                )
-            }
+            Halt::Stopped(Stop::Memory) => out_of_memory(self.limits.memory) + &growth(),
         })
     }
+}
+
+pub fn out_of_memory(budget: u64) -> String {
+    format!("out of memory, with a budget of {} (`--memory`)", bytesize::ByteSize(budget))
 }

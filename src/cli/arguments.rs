@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::check::Resources;
 use crate::emit::Target;
-use crate::lts::Format;
+use crate::lts::{Equivalence, Format, Selection};
 use crate::native::Engine;
 
 const MOST_THREADS: i64 = 1024;
@@ -51,6 +51,10 @@ pub enum Command {
     Size(Size),
     /// Translate a model to another language
     Compile(Compile),
+    /// Hide some actions, and show the smallest system that behaves the same
+    View(View),
+    /// Check that two models are equivalent, or that the second refines the first
+    Compare(Compare),
     /// Write a Rust front end for the process algebra of a rule file
     Generate(Generate),
     /// Run a model step by step
@@ -134,6 +138,12 @@ pub struct Check {
     /// Also draw the runs that show why properties such as `EF p` hold
     #[arg(long)]
     pub witness: bool,
+    /// Also write a web page, on which each counterexample can be stepped through
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Also write the first counterexample as a sequence chart, to a file that ends in .svg or .mmd
+    #[arg(long, value_name = "FILE")]
+    pub chart: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     pub json: bool,
@@ -162,6 +172,64 @@ pub struct Compile {
     /// Write to this file [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+pub struct Actions {
+    /// Hide all actions but these; a final `*` stands for any ending
+    #[arg(long, value_name = "A,B")]
+    show: Vec<String>,
+    /// Hide these actions
+    #[arg(long, value_name = "A,B")]
+    hide: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct View {
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub actions: Actions,
+    /// The equivalence to reduce by
+    #[arg(long, value_name = "EQ", default_value = "cffd", value_parser = one_of(&Equivalence::NAMED))]
+    pub modulo: Equivalence,
+    /// Draw this TSL transaction as a sequence chart instead
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["show", "hide", "modulo", "json"])]
+    pub transaction: Option<String>,
+    /// Write to a file that ends in .svg, .html, .dot or .aut; a chart to one in .svg or .mmd
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub search: Search,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("relation").required(true))]
+pub struct Compare {
+    /// The specification: a file, or FILE:NAME
+    #[arg(value_name = "SPEC")]
+    pub first: PathBuf,
+    /// The implementation, in any language
+    #[arg(value_name = "IMPL")]
+    pub second: PathBuf,
+    #[command(flatten)]
+    pub reading: Reading,
+    /// Check this equivalence
+    #[arg(long, value_name = "EQ", group = "relation", value_parser = one_of(&Equivalence::NAMED))]
+    pub modulo: Option<Equivalence>,
+    /// Check refinement in traces, or in failures
+    #[arg(long, value_name = "EQ", group = "relation", value_parser = one_of(&Equivalence::NAMED[5..]))]
+    pub refines: Option<Equivalence>,
+    #[command(flatten)]
+    pub actions: Actions,
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     pub search: Search,
 }
@@ -225,13 +293,24 @@ fn one_of<T: Copy + Send + Sync>(table: &'static [(&str, T)]) -> impl TypedValue
         .try_map(|given| table.iter().find(|(name, _)| *name == given).map(|(_, value)| *value).ok_or("unknown value"))
 }
 
-/// A comma inside brackets is part of a value.
-fn assignments(text: &str) -> Result<Vec<(String, String)>, &'static str> {
+impl Actions {
+    pub fn selection(&self) -> Selection {
+        let patterns =
+            |lists: &[String]| lists.iter().flat_map(|list| items(list)).map(|own| own.trim().into()).collect();
+        Selection { show: patterns(&self.show), hide: patterns(&self.hide) }
+    }
+}
+
+/// A comma inside brackets is part of an item.
+fn items(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
-    let pieces = text.split(|character| {
+    list.split(move |character| {
         depth += i32::from("([{".contains(character)) - i32::from(")]}".contains(character));
         character == ',' && depth == 0
-    });
-    let pairs = pieces.map(|piece| piece.split_once('=').ok_or("write it as NAME=VALUE, as in N=5"));
+    })
+}
+
+fn assignments(text: &str) -> Result<Vec<(String, String)>, &'static str> {
+    let pairs = items(text).map(|piece| piece.split_once('=').ok_or("write it as NAME=VALUE, as in N=5"));
     pairs.map(|pair| pair.map(|(name, value)| (name.trim().into(), value.trim().into()))).collect()
 }

@@ -10,7 +10,7 @@ use crate::algebra::sos::Algebra;
 use crate::front::{Formula, FrontEnd, Languages, Rules, Settings};
 use crate::ir::{Logic, Model};
 use crate::native::Engine;
-use crate::source::{Diagnostic, FileId, Sources};
+use crate::source::{Diagnostic, FileId, MAX_FILE_BYTES, Sources};
 
 pub struct Loader {
     pub sources: Sources,
@@ -45,7 +45,9 @@ impl Loader {
         formulas: &[(Option<Logic>, &str)],
     ) -> Result<Model, Errors> {
         let (path, process) = split(model);
-        let (file, language) = (self.sources.read(&path)?, self.language(&path, reading)?);
+        let language = self.language(&path, reading);
+        let limit = language.as_ref().map_or(MAX_FILE_BYTES, |language| language.largest_file());
+        let (file, language) = (self.sources.read_up_to(&path, limit)?, language?);
         let settings = Settings { process, ..self.settings(reading, engine, formulas)? };
         self.read(&*language, file, &settings, engine)
     }

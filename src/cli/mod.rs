@@ -1,6 +1,7 @@
 //! The command line. Nothing else prints or exits.
 
 mod arguments;
+mod behaviour;
 mod console;
 mod input;
 mod output;
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use crate::algebra::generate;
-use crate::check::{self, Options, Report, Verdict};
+use crate::check::{self, Options, Verdict};
 use crate::front::Languages;
 use crate::ir::Logic;
 use crate::source::{Diagnostic, Sources};
@@ -30,6 +31,16 @@ enum Status {
     Fails = 1,
     BadInput = 2,
     Undecided = 3,
+}
+
+impl From<Verdict> for Status {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Holds => Self::Done,
+            Verdict::Fails => Self::Fails,
+            Verdict::Unknown => Self::Undecided,
+        }
+    }
 }
 
 /// Everything that is wrong with the input.
@@ -71,6 +82,8 @@ fn run(command: Command, languages: Languages) -> Status {
         Command::Check(arguments) => check(*arguments, &mut loader),
         Command::Size(arguments) => size(arguments, &mut loader),
         Command::Compile(arguments) => compile(arguments, &mut loader),
+        Command::View(arguments) => behaviour::view(arguments, &mut loader),
+        Command::Compare(arguments) => behaviour::compare(arguments, &mut loader),
         Command::Generate(arguments) => generate(arguments, &mut loader),
         Command::Simulate(arguments) => simulate(arguments, &mut loader),
         Command::Repl(arguments) => workbench::run(arguments, &mut loader),
@@ -79,23 +92,44 @@ fn run(command: Command, languages: Languages) -> Status {
 }
 
 fn check(arguments: arguments::Check, loader: &mut Loader) -> Result<Status, Errors> {
-    let arguments::Check { input, mut only, ltl, mu, ctl, invariant, fair, keep_going, exact, witness, json, search } =
-        arguments;
+    let arguments::Check {
+        input,
+        mut only,
+        ltl,
+        mu,
+        ctl,
+        invariant,
+        fair,
+        keep_going,
+        exact,
+        witness,
+        report: page,
+        chart,
+        json,
+        search,
+    } = arguments;
     let formulas = [(Logic::Invariant, invariant), (Logic::Ctl, ctl), (Logic::Ltl, ltl), (Logic::Mu, mu)];
     let formulas: Vec<_> =
         formulas.iter().flat_map(|(logic, texts)| texts.iter().map(|text| (Some(*logic), text.as_str()))).collect();
     let model = loader.model(&input.model, &input.reading, search.engine, &formulas)?;
+    page.iter().chain(&chart).try_for_each(|path| loader.refuse_to_overwrite(path))?;
+    let chart_file = chart.as_deref().map(behaviour::ChartFile::of).transpose()?;
     only.extend((1..=formulas.len()).map(|position| position.to_string()));
     let options = Options { resources: search.resources(), only, fair, keep_going, exact };
     let console = Console::new(!json);
     let report = console.watch(|| check::check(&model, &loader.sources, &options, &console))?;
     let witnesses = || report.checks.iter().filter(|_| witness).filter_map(report::witness).collect::<String>();
     print(&if json { as_json(&report)? } else { witnesses() + &report::summary(&report) })?;
-    Ok(match report.verdict() {
-        Verdict::Holds => Status::Done,
-        Verdict::Fails => Status::Fails,
-        Verdict::Unknown => Status::Undecided,
-    })
+    if let Some(path) = page {
+        output::write(Some(&path), |out| writeln!(out, "{}", report::picture::report_page(&report, &loader.sources)))?;
+    }
+    if let Some((path, kind)) = chart.zip(chart_file) {
+        match report.checks.iter().find(|check| check.verdict == Verdict::Fails) {
+            Some(check) => kind.write(&path, &check.counterexample, &check.name)?,
+            None => tell(&format!("{} is not written, as no check fails\n", path.display())),
+        }
+    }
+    Ok(report.verdict().into())
 }
 
 fn size(arguments: arguments::Size, loader: &mut Loader) -> Result<Status, Errors> {
@@ -159,6 +193,6 @@ fn simulate(arguments: arguments::Simulate, loader: &mut Loader) -> Result<Statu
     Ok(Status::Done)
 }
 
-fn as_json(report: &Report) -> Result<String, Diagnostic> {
+fn as_json(report: &impl serde::Serialize) -> Result<String, Diagnostic> {
     serde_json::to_string_pretty(report).map(|json| json + "\n").map_err(|error| Diagnostic::new(error.to_string()))
 }

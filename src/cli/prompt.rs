@@ -85,12 +85,12 @@ impl Prompt {
                 let is_indented = |next: &io::Result<Vec<u8>>| {
                     next.as_ref().is_ok_and(|next| next.starts_with(b" ") || next.starts_with(b"\t"))
                 };
-                while (line.starts_with(b"def ") || line.starts_with(b"prop "))
-                    && let Some(Ok(more)) = lines.next_if(is_indented)
-                {
+                let text = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.trim().to_owned();
+                let is_a_definition = ["def ", "prop "].iter().any(|word| text(&line).starts_with(word));
+                while is_a_definition && let Some(Ok(more)) = lines.next_if(is_indented) {
                     line.extend([b'\n'].into_iter().chain(more));
                 }
-                Some(encoding_rs::UTF_8.decode(&line).0.trim().into())
+                Some(text(&line))
             }
         }
     }

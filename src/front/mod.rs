@@ -1,6 +1,7 @@
 //! Readers from text to the IR.
 
 mod algebra;
+mod aut;
 mod logic;
 mod tsl;
 
@@ -12,7 +13,7 @@ use itertools::Itertools;
 pub use algebra::{Rules, SHIPPED_RULES};
 
 use crate::ir::{Logic, Model};
-use crate::source::{Diagnostic, FileId, Sources, Span};
+use crate::source::{Diagnostic, FileId, MAX_FILE_BYTES, Sources, Span};
 
 /// What the user asks for beside the model's own text.
 #[derive(Clone, Debug, Default)]
@@ -66,6 +67,11 @@ pub trait FrontEnd: Send + Sync {
     /// Without their dots.
     fn extensions(&self) -> Vec<&str>;
 
+    /// In bytes.
+    fn largest_file(&self) -> u64 {
+        MAX_FILE_BYTES
+    }
+
     /// The model in a file, or everything that is wrong with it.
     fn read(&self, sources: &mut Sources, file: FileId, settings: &Settings) -> Result<Model, Vec<Diagnostic>>;
 
@@ -84,11 +90,21 @@ type Read<T> = Result<T, Vec<Diagnostic>>;
 struct BuiltIn {
     name: &'static str,
     extensions: &'static [&'static str],
+    largest_file: u64,
     read: fn(&mut Sources, FileId, &Settings) -> Read<Model>,
     outline: fn(&Sources, FileId) -> Read<Vec<Binding>>,
 }
 
-const BUILT_IN: [BuiltIn; 1] = [BuiltIn { name: "tsl", extensions: &["tsl"], read: tsl::read, outline: tsl::outline }];
+const BUILT_IN: [BuiltIn; 2] = [
+    BuiltIn { name: "tsl", extensions: &["tsl"], largest_file: MAX_FILE_BYTES, read: tsl::read, outline: tsl::outline },
+    BuiltIn {
+        name: "aut",
+        extensions: &["aut"],
+        largest_file: aut::LARGEST_FILE,
+        read: aut::read,
+        outline: aut::outline,
+    },
+];
 
 impl FrontEnd for BuiltIn {
     fn name(&self) -> &str {
@@ -97,6 +113,10 @@ impl FrontEnd for BuiltIn {
 
     fn extensions(&self) -> Vec<&str> {
         self.extensions.to_vec()
+    }
+
+    fn largest_file(&self) -> u64 {
+        self.largest_file
     }
 
     fn read(&self, sources: &mut Sources, file: FileId, settings: &Settings) -> Read<Model> {

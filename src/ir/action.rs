@@ -18,7 +18,7 @@ impl ActionPattern {
         let stem = self.text.strip_suffix('*').unwrap_or(&self.text);
         action.split_at_checked(stem.len()).is_some_and(|(start, rest)| {
             (start == stem || (self.ignores_case && start.eq_ignore_ascii_case(stem)))
-                && (stem.len() < self.text.len() || rest.is_empty() || rest.starts_with(['(', '[', '.']))
+                && (stem.len() < self.text.len() || rest.is_empty() || rest.starts_with(['(', '[', '.', ' ']))
         })
     }
 }

@@ -1,9 +1,13 @@
 //! A component whose locations are too many to list, or have no end.
 
+use std::any::Any;
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use super::{ActionPattern, CommandId, ComponentId};
+use super::{
+    ActionPattern, Command, CommandId, Component, ComponentId, Expr, Model, Move, Role, Scalar, StmtKind, Type,
+    Variable,
+};
 use crate::source::{Diagnostic, Span};
 
 /// Only the interpreter can run a model that has one. Its moves list no edges: the system says which
@@ -31,7 +35,7 @@ pub enum Failure {
 }
 
 /// Locations and labels get their numbers as they are first met.
-pub trait LazySystem: Debug + Send + Sync {
+pub trait LazySystem: Any + Debug + Send + Sync {
     /// If this is a [`failure`](Self::failure), what it gives means nothing.
     fn steps(&self, location: i64) -> Vec<LazyStep>;
 
@@ -61,5 +65,44 @@ impl Lazy {
         let hint = hint
             .unwrap_or_else(|| "a model that is not a fixed network of small processes is explored as terms".into());
         Diagnostic { message: format!("cannot {job}: {message}"), places, hint: Some(hint) }
+    }
+}
+
+/// The command that makes an action, given the patterns that have been singled out.
+pub fn command_of(action: Option<&str>, singled_out: &[(ActionPattern, CommandId)]) -> CommandId {
+    let (silent, visible) = (CommandId(0), CommandId(1));
+    action
+        .map_or(silent, |action| singled_out.iter().find(|(own, _)| own.covers(action)).map_or(visible, |(_, id)| *id))
+}
+
+impl Model {
+    /// A model that is one lazy component, with no proper end.
+    pub fn of_lazy(name: String, span: Span, start: i64, system: Arc<dyn LazySystem>, reason: Diagnostic) -> Self {
+        let mut model = Model { name: name.clone(), ..Model::default() };
+        let (component, ty) = (ComponentId(0), Type::scalar(Scalar::range(0, i32::MAX.into())));
+        let control = model.add_variable(Variable {
+            name: "state".into(),
+            owner: Some(component),
+            ty,
+            role: Role::Declared,
+            span,
+        });
+        model.components.push(Component { name, control, locations: Vec::new() });
+        model.initial.push(StmtKind::Assign(control.into(), Expr::Int(start)).at(span));
+        model.proper_end = Expr::FALSE;
+        model.commands.extend([None, Some("any visible action")].map(|action| Command {
+            name: action.unwrap_or("tau").into(),
+            description: action.unwrap_or("tau").into(),
+            // No pattern but `*` covers the actions that nobody has named.
+            action: action.map(|_| String::new()),
+            heading: None,
+            moves: vec![Move { component, edges: Vec::new() }],
+            guard: Expr::TRUE,
+            rank: 0,
+            body: Vec::new(),
+            span,
+            guard_span: span,
+        }));
+        Self { lazy: Some(Lazy { component, system, reason }), ..model }
     }
 }

@@ -3,10 +3,9 @@
 use std::ops::ControlFlow;
 
 use indexmap::IndexSet;
-use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::{Label, Lts, State, TAU, Transition};
+use super::{Label, Lts, TAU, Transition};
 use crate::ir::interpret::{Ending, Interpreter};
 use crate::ir::{Program, Shape};
 use crate::search::{Node, Search, Stop, reserved};
@@ -43,35 +42,7 @@ impl Lts {
             }
         };
         let labels = texts.into_iter().map(|text| text.unwrap_or_else(|| "tau".into())).collect();
-        Ok(Self { labels, starts, transitions: steps }.reachable_from(root))
-    }
-
-    /// The part that a state can reach, numbered afresh and without repeats.
-    fn reachable_from(&self, root: State) -> Self {
-        const UNSEEN: u32 = u32::MAX;
-        let (mut states, mut labels) = (vec![UNSEEN; self.states().len()], vec![UNSEEN; self.labels.len()]);
-        let (mut order, mut labels_in_order) = (Vec::new(), Vec::new());
-        let number = |old: u32, numbers: &mut [u32], order: &mut Vec<u32>| {
-            if numbers[old as usize] == UNSEEN {
-                numbers[old as usize] = order.len() as u32;
-                order.push(old);
-            }
-            numbers[old as usize]
-        };
-        number(root, &mut states, &mut order);
-        number(TAU, &mut labels, &mut labels_in_order);
-        let (mut starts, mut transitions, mut row) = (vec![0], Vec::with_capacity(self.transitions.len()), Vec::new());
-        while let Some(&state) = order.get(starts.len() - 1) {
-            row.extend(self.from(state).iter().map(|step| Transition {
-                label: number(step.label, &mut labels, &mut labels_in_order),
-                target: number(step.target, &mut states, &mut order),
-            }));
-            row.sort_unstable();
-            transitions.extend(row.drain(..).dedup());
-            starts.push(transitions.len());
-        }
-        let labels = labels_in_order.iter().map(|label| self.labels[*label as usize].clone()).collect();
-        Self { labels, starts, transitions }
+        Ok(Self { labels, initial: root, starts, transitions: steps }.tidied())
     }
 }
 

@@ -39,7 +39,7 @@ impl Lts {
     }
 
     fn write_aut(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "des (0,{},{})", self.transition_count(), self.states().len())?;
+        writeln!(out, "des ({},{},{})", self.initial, self.transition_count(), self.states().len())?;
         let labels: Vec<_> = self.labels.iter().map(|label| format!(",\"{label}\",")).collect();
         let (mut text, mut source, mut target) = (String::new(), itoa::Buffer::new(), itoa::Buffer::new());
         for state in self.states() {
@@ -54,7 +54,11 @@ impl Lts {
     }
 
     fn write_dot(&self, out: &mut dyn Write) -> io::Result<()> {
-        writeln!(out, "digraph {{\n    node [shape=circle];\n    start [shape=point];\n    start -> 0;")?;
+        writeln!(
+            out,
+            "digraph {{\n    node [shape=circle];\n    start [shape=point];\n    start -> {};",
+            self.initial
+        )?;
         let quoted = |label: &String| label.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
         let labels: Vec<_> = self.labels.iter().map(quoted).collect();
         for state in self.states() {

@@ -59,7 +59,7 @@ struct Chart<'r> {
 }
 
 /// A message on a channel is known by its payload, since the channel has a lifeline.
-fn label(message: &Transfer) -> String {
+pub fn label(message: &Transfer) -> String {
     let is_on_channel = message.from == message.name || message.to.contains(&message.name);
     match (is_on_channel, &message.payload[..]) {
         (true, payload) => payload.join(", "),

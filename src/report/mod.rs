@@ -1,13 +1,17 @@
 //! Results as text for people. As JSON, they are their own [`serde::Serialize`] form.
 
+mod behaviour;
 mod chart;
 mod columns;
+pub mod picture;
 
 use std::fmt::Write;
 
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
+pub use behaviour::{comparison, view};
+pub use chart::draw as chart;
 pub use columns::Columns;
 
 use crate::check::{Check, Figures, Report, Verdict};
@@ -53,6 +57,13 @@ fn heading(check: &Check, verdict: &str) -> String {
     }
 }
 
+fn claim(check: &Check) -> &str {
+    check.formula.as_deref().unwrap_or(match check.kind {
+        "deadlock" => "no deadlock",
+        _ => "no false assertion or run-time error",
+    })
+}
+
 /// Every verdict, and what else the search has shown.
 pub fn summary(report: &Report) -> String {
     let mut text = String::new();
@@ -63,10 +74,7 @@ pub fn summary(report: &Report) -> String {
             Verdict::Fails => "FAILS",
             Verdict::Unknown => "unknown",
         };
-        let claim = check.formula.as_deref().unwrap_or(match check.kind {
-            "deadlock" => "no deadlock",
-            _ => "no false assertion or run-time error",
-        });
+        let claim = claim(check);
         let assumed = if check.fairness.is_empty() { "" } else { "  (if fair)" };
         let _ = writeln!(text, "{verdict:7}  {}  {claim}{assumed}", pad(&check.name, name_width));
         let reason = check.reason.clone().filter(|reason| Some(reason) != report.figures.stopped.as_ref());
@@ -92,11 +100,10 @@ pub fn size(report: &Report) -> String {
 
 fn figures(figures: &Figures) -> String {
     let Figures { states, transitions, depth, seconds, .. } = figures;
-    let count = |number: u64, noun| format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" });
     let counts = format!(
         "{}, {}, depth {}, {seconds:.2} s",
-        count(*states, "state"),
-        count(*transitions, "transition"),
+        counted(*states, "state"),
+        counted(*transitions, "transition"),
         grouped(*depth)
     );
     match (&figures.stopped, figures.complete) {
@@ -105,6 +112,10 @@ fn figures(figures: &Figures) -> String {
         (None, true) => format!("{counts}\n"),
         (None, false) => format!("stopped early, with nothing left to decide\nso far {counts}\n"),
     }
+}
+
+fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
 /// A number with its thousands marked.

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use diagnostic::{Diagnostic, nearest};
 
-/// The size of the largest file that is read.
+/// The size of the largest file that is read, unless its language says otherwise.
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// One file among the [`Sources`].
@@ -67,14 +67,17 @@ impl Sources {
     }
 
     pub fn read(&mut self, path: &Path) -> Result<FileId, Diagnostic> {
+        self.read_up_to(path, MAX_FILE_BYTES)
+    }
+
+    pub fn read_up_to(&mut self, path: &Path, limit: u64) -> Result<FileId, Diagnostic> {
         let name = path.display().to_string();
         let mut bytes = Vec::new();
         File::open(path)
-            .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+            .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
             .map_err(|error| Diagnostic::new(format!("cannot read {name}: {error}")))?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            let limit = MAX_FILE_BYTES >> 20;
-            return Err(Diagnostic::new(format!("{name} is larger than the limit of {limit} MiB")));
+        if bytes.len() as u64 > limit {
+            return Err(Diagnostic::new(format!("{name} is larger than the limit of {} MiB", limit >> 20)));
         }
         self.paths.extend(path.canonicalize());
         Ok(self.add(name, encoding_rs::UTF_8.decode(&bytes).0))
@@ -96,6 +99,13 @@ impl Sources {
     pub fn quote(&self, span: Span) -> String {
         let text = self.text(span.file).get(span.range()).unwrap_or_default();
         text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The text of the line that a position is in.
+    pub fn line(&self, position: &Position) -> &str {
+        let mut files = (0..).map_while(|id| self.files.get(id).ok());
+        let text = files.find(|file| *file.name() == position.file).map(|file| file.source());
+        text.and_then(|text| text.lines().nth(position.line - 1)).unwrap_or_default()
     }
 
     pub fn position(&self, span: Span) -> Position {

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each suite uses a part")]
 
 pub mod desk;
+pub mod equivalences;
 pub mod families;
 pub mod naive;
 pub mod random;

@@ -1,5 +1,6 @@
 //! What the workbench knows: the text of a model's file, and the properties that were typed beside it.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -18,14 +19,16 @@ pub struct Bindings {
     pub outline: Vec<Binding>,
     /// Each whole `prop`, by its name.
     pub properties: IndexMap<String, String>,
-    /// Whether something was typed that is in no file.
-    pub is_unsaved: bool,
+    /// The names of what was typed, and is in no file.
+    pub unsaved: Vec<String>,
+    /// The files that hold nothing but what is held here, each with the names that it gave.
+    pub files: IndexMap<PathBuf, Vec<String>>,
 }
 
 impl Bindings {
     pub fn new(language: Arc<dyn FrontEnd>) -> Self {
-        let (text, outline, properties) = Default::default();
-        Self { language, name: "the definitions".into(), text, outline, properties, is_unsaved: false }
+        let (text, outline, properties, unsaved, files) = Default::default();
+        Self { language, name: "the definitions".into(), text, outline, properties, unsaved, files }
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -70,6 +73,15 @@ impl Bindings {
             text.replace_range(own.span.start as usize..end, "");
         }
         text
+    }
+
+    /// Drops what a file gave, unless it has been typed anew.
+    pub fn forget(&mut self, file: &Path, sources: &mut Sources) -> Result<(), Errors> {
+        let given = self.files.shift_remove(file).unwrap_or_default();
+        let names = given.iter().filter(|name| !self.unsaved.contains(name)).map(String::as_str).collect_vec();
+        [true, false]
+            .into_iter()
+            .try_for_each(|are_properties| self.set_text(self.without(&names, are_properties), sources))
     }
 
     /// Adds a text's definitions, in place of those that have their names.

@@ -5,7 +5,8 @@ mod bindings;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use super::arguments::Repl;
+use super::arguments::{Reading, Repl};
+use super::behaviour::GraphFile;
 use super::console::Console;
 use super::input::Loader;
 use super::output::{self, tell};
@@ -21,7 +22,7 @@ use bindings::Bindings;
 type Job = fn(&mut Workbench, &str) -> Result<(), Errors>;
 
 /// Each command with its arguments, and what it does.
-const COMMANDS: [(&str, &str, &str, Job); 15] = [
+const COMMANDS: [(&str, &str, &str, Job); 16] = [
     ("file", "FILE", "load a model, or a `.mu` file of properties", |own, rest| own.file(rest)),
     ("def", "NAME = PROCESS", "define a process or a set", |own, rest| own.define(rest)),
     ("prop", "NAME = FORMULA", "define a property; `prop NAME(P) = ...` takes parameters", |own, rest| {
@@ -32,6 +33,7 @@ const COMMANDS: [(&str, &str, &str, Job); 15] = [
     ("play", "[PROCESS] FORMULA", "play against the checker, to see why", |own, rest| own.play(rest)),
     ("deadlocks", "[PROCESS]", "find a shortest run to a deadlock", |own, rest| own.deadlocks(rest)),
     ("sim", "[PROCESS]", "run step by step", |own, rest| own.simulate(rest)),
+    ("plot", "[PROCESS] [FILE.svg]", "list the transitions, or draw them", |own, rest| own.plot(rest)),
     ("ls", "NAME", "show a definition", |own, rest| own.list(Some(rest).filter(|name| !name.is_empty()))),
     ("lsa", "", "show all definitions", |own, _| own.list(None)),
     ("save", "FILE", "write all definitions to a file", |own, rest| own.save(rest)),
@@ -115,27 +117,40 @@ impl Workbench<'_> {
         let mut loaded =
             Bindings { name: name.clone(), ..Bindings::new(named.unwrap_or_else(|| self.bindings.language.clone())) };
         loaded.set_text(text.clone(), &mut self.loader.sources)?;
-        let can_join = !self.bindings.names().is_empty() && loaded.language.name() == self.bindings.language.name();
-        if can_join && self.bindings.join(&text, &name, &mut self.loader.sources).is_ok() {
-            return Ok(());
+        let (given, real) = (loaded.names(), real_path(path));
+        if let Some(typed) = self.bindings.unsaved.iter().find(|name| given.contains(name)) {
+            let error = Diagnostic::new(format!("{name} defines `{typed}` too, and what you typed would be lost"));
+            return Err(error.hint("`save` or `clear` first").into());
         }
-        if self.bindings.is_unsaved {
+        let (mut joined, sources) = (self.bindings.clone(), &mut self.loader.sources);
+        let can_join = loaded.language.name() == joined.language.name()
+            && joined.forget(&real, sources).is_ok()
+            && !joined.names().is_empty()
+            && joined.join(&text, &name, sources).is_ok();
+        if !can_join && !self.bindings.unsaved.is_empty() {
             let error =
                 Diagnostic::new(format!("{name} cannot be joined with the definitions so far, which would be lost"));
             return Err(error.hint("`save` them or `clear` them first").into());
         }
-        self.bindings = loaded;
+        if !can_join && !self.bindings.names().is_empty() {
+            tell(&format!("note: {name} replaces the definitions so far\n"));
+        }
+        self.bindings = if can_join { joined } else { loaded };
+        self.bindings.files.insert(real, given);
         Ok(())
     }
 
     fn define(&mut self, rest: &str) -> Result<(), Errors> {
-        self.bindings.define(rest, &mut self.loader.sources).map(|()| self.bindings.is_unsaved = true)
+        self.bindings.define(rest, &mut self.loader.sources).map(|()| self.note_typed(rest))
     }
 
     fn property(&mut self, rest: &str) -> Result<(), Errors> {
-        self.bindings
-            .add_properties(&format!("prop {rest}"), "the property", &mut self.loader.sources)
-            .map(|()| self.bindings.is_unsaved = true)
+        let text = format!("prop {rest}");
+        self.bindings.add_properties(&text, "the property", &mut self.loader.sources).map(|()| self.note_typed(rest))
+    }
+
+    fn note_typed(&mut self, definition: &str) {
+        self.bindings.unsaved.extend(definition.split(['=', '(', '[', ':']).next().map(|name| name.trim().into()));
     }
 
     /// With a formula, or the name of a property, that is the model's only property.
@@ -237,6 +252,21 @@ impl Workbench<'_> {
         Ok(Simulator::new(&model, &self.loader.sources, &options, 0, &mut self.prompt).converse(None)?)
     }
 
+    fn plot(&mut self, rest: &str) -> Result<(), Errors> {
+        let (before, last) = rest.rsplit_once(char::is_whitespace).unwrap_or(("", rest));
+        let file = GraphFile::of(last.as_ref()).ok();
+        let (model, console) =
+            (self.model(if file.is_some() { before.trim() } else { rest }, None)?, Console::new(false));
+        let resources = self.arguments.search.resources();
+        let (lts, report) =
+            console.watch(|| check::transition_system(&model, &self.loader.sources, &resources, &console))?;
+        if let Some((lts, file)) = lts.as_ref().zip(file) {
+            self.loader.refuse_to_overwrite(last.as_ref())?;
+            file.write(last.as_ref(), lts, &model.name)?;
+        }
+        self.say(&report::view(&check::View { model: report.model, figures: report.figures, lts }, file.is_none()))
+    }
+
     fn list(&mut self, name: Option<&str>) -> Result<(), Errors> {
         match (self.bindings.listing(name), name) {
             (listing, Some(name)) if listing.is_empty() => {
@@ -258,16 +288,23 @@ impl Workbench<'_> {
             let error = Diagnostic::new(format!("a file with this extension would be read as {}", other.name()));
             return Err(error.hint(format!("end its name in `.{}`", self.bindings.language.extensions()[0])).into());
         }
+        if !self.bindings.files.contains_key(&real_path(&path)) {
+            refuse_to_replace(&path)?;
+        }
         let text = if holds_properties(&path) { self.bindings.properties() } else { self.bindings.whole()? };
         output::write(Some(&path), |out| out.write_all(text.as_bytes()))?;
-        self.bindings.is_unsaved &= holds_properties(&path);
+        self.bindings.unsaved.retain(|name| holds_properties(&path) && !self.bindings.properties.contains_key(name));
+        self.bindings.files.insert(real_path(&path), self.bindings.names());
         Ok(())
     }
 
     fn redirect(&mut self, name: &str) -> Result<(), Errors> {
         let path = (!name.is_empty()).then(|| path_of(name, "output")).transpose()?;
         if let Some(path) = &path {
-            self.loader.refuse_to_overwrite(path)?;
+            let is_a_model = self.loader.language(path, &Reading::default()).is_ok() || holds_properties(path);
+            if is_a_model || self.loader.sources.has_read(path) || self.bindings.files.contains_key(&real_path(path)) {
+                refuse_to_replace(path)?;
+            }
             output::write(Some(path), |_| Ok(()))?;
         }
         self.prompt.redirection = path.map(|path| (path, String::new()));
@@ -296,6 +333,17 @@ impl Workbench<'_> {
 fn path_of(name: &str, command: &str) -> Result<PathBuf, Diagnostic> {
     let path = Some(name.trim_matches('"')).filter(|name| !name.is_empty()).map(PathBuf::from);
     path.ok_or_else(|| Diagnostic::new(format!("`{command}` needs the name of a file")))
+}
+
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+fn refuse_to_replace(path: &Path) -> Result<(), Diagnostic> {
+    if path.metadata().is_ok_and(|metadata| metadata.len() > 0) {
+        return Err(Diagnostic::new(format!("what is in {} would be lost", path.display())).hint("name another file"));
+    }
+    Ok(())
 }
 
 fn holds_properties(path: &Path) -> bool {

@@ -95,17 +95,7 @@ impl FrontEnd for Rules {
             process: settings.process.as_ref().map(|text| sources.add("the process", text)),
             as_terms: settings.as_terms,
         };
-        let mut reading = algebra::read(&self.0, sources, file, &request)?;
-        let texts = of_kind(&reading.asides, Aside::Property)
-            .chain(settings.properties.iter().map(|file| sources.whole(*file)));
-        let definitions = definitions(sources, texts)?;
-        add_properties(&mut reading, sources, &definitions, settings)?;
-        let Reading { mut model, asides, .. } = reading;
-        if let Some(first) = of_kind(&asides, Aside::Command).next() {
-            let others = if of_kind(&asides, Aside::Command).count() > 1 { ", nor is any after it" } else { "" };
-            model.notes.push((format!("the command `{}` is not run{others}", sources.quote(first)), first));
-        }
-        Ok(model)
+        with_properties(algebra::read(&self.0, sources, file, &request)?, sources, settings)
     }
 
     fn outline(&self, sources: &Sources, file: FileId) -> Read<Vec<Binding>> {
@@ -118,6 +108,20 @@ impl FrontEnd for Rules {
     fn definitions(&self, name: &str, body: &str) -> Vec<String> {
         algebra::definitions(&*self.0, name, body)
     }
+}
+
+/// The model of a process, with the properties that its file and the settings ask about.
+pub fn with_properties(mut reading: Reading, sources: &Sources, settings: &Settings) -> Read<Model> {
+    let texts =
+        of_kind(&reading.asides, Aside::Property).chain(settings.properties.iter().map(|file| sources.whole(*file)));
+    let definitions = definitions(sources, texts)?;
+    add_properties(&mut reading, sources, &definitions, settings)?;
+    let Reading { mut model, asides, .. } = reading;
+    if let Some(first) = of_kind(&asides, Aside::Command).next() {
+        let others = if of_kind(&asides, Aside::Command).count() > 1 { ", nor is any after it" } else { "" };
+        model.notes.push((format!("the command `{}` is not run{others}", sources.quote(first)), first));
+    }
+    Ok(model)
 }
 
 fn of_kind(asides: &[(Aside, Span)], kind: Aside) -> impl Iterator<Item = Span> {

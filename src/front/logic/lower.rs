@@ -217,11 +217,11 @@ impl<'l, V: Vocabulary> Lowering<'l, V> {
                 (if *letter == 'A' { Formula::OnAllPaths } else { Formula::OnSomePath })(path.into())
             }
             Kind::Unary(letter, operand) => {
-                self.check_temporal(*letter, syntax.span, place)?;
+                let place = self.under_temporal(*letter, syntax.span, place)?;
                 unary(*letter, self.formula(operand, names, place)?)
             }
             Kind::Binary(letter, left, right) => {
-                self.check_temporal(*letter, syntax.span, place)?;
+                let place = self.under_temporal(*letter, syntax.span, place)?;
                 let is_loose = |side: &&Syntax| matches!(side.kind, Kind::And(_) | Kind::Or(_)) && !side.is_bracketed;
                 if let Some(loose) = [&**left, right].into_iter().find(is_loose).filter(|_| place.path == Path::Top) {
                     return fail(
@@ -245,7 +245,8 @@ impl<'l, V: Vocabulary> Lowering<'l, V> {
         })
     }
 
-    fn check_temporal(&mut self, letter: char, span: Span, place: Place) -> Read<()> {
+    /// Where a temporal operator's operands stand. In LTL that is under a quantifier which nobody wrote.
+    fn under_temporal(&mut self, letter: char, span: Span, place: Place) -> Read<Place> {
         match place.path {
             Path::None => fail(span, format!("`{letter}` needs a path quantifier here"), "put `A` or `E` before it"),
             _ if "YZHOST".contains(letter) && place.nesting > 1 => fail(
@@ -253,8 +254,11 @@ impl<'l, V: Vocabulary> Lowering<'l, V> {
                 format!("`{letter}` speaks of the past, but this path starts anew"),
                 "use it under the outermost quantifier only",
             ),
-            Path::Top => Ok(_ = self.unquantified.get_or_insert((letter, span))),
-            Path::Quantified => Ok(()),
+            Path::Top => {
+                self.unquantified.get_or_insert((letter, span));
+                Ok(Place { nesting: place.nesting.max(1), ..place })
+            }
+            Path::Quantified => Ok(place),
         }
     }
 

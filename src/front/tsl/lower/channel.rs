@@ -157,6 +157,7 @@ impl<'a> Lowering<'a> {
         body.push(StmtKind::Show(Message { fate, name: channel.clone(), from, to: vec![to], payload }).at(span));
         Variant {
             name: format!("{verb}_{channel}"),
+            action: Some(format!("{who}{}{channel}", if matches!(fate, Fate::Sent | Fate::Lost) { '!' } else { '?' })),
             description: format!("{who} {words}"),
             body,
             tags: vec![Tag { fate: Some(fate), qualifier: who.clone(), name: channel.clone(), channel: Some(number) }],

@@ -47,8 +47,10 @@ impl<'a> Lowering<'a> {
         bindings.extend(define.parameters.iter().map(|parameter| parameter.text.as_str()).zip(arguments));
         self.used_defines.insert(define.name.span);
         self.expanding.push(define.name.span);
-        let value =
-            self.value(&define.body, &Scope { bindings, process: owner, din: Din::Unavailable, ..caller.clone() });
+        let value = self.value(
+            &define.body,
+            &Scope { bindings, hidden: Vec::new(), process: owner, din: Din::Unavailable, ..caller.clone() },
+        );
         self.expanding.pop();
         value
     }

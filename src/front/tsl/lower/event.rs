@@ -20,6 +20,8 @@ use crate::source::Span;
 #[derive(Clone)]
 pub struct Variant {
     pub name: String,
+    /// What is seen of it, if anything: `p!m` sends, and `p?m` receives.
+    pub action: Option<String>,
     pub description: String,
     pub condition: Expr,
     pub need: Option<Need>,
@@ -30,7 +32,7 @@ pub struct Variant {
 impl Default for Variant {
     fn default() -> Self {
         let (name, description, body, tags) = Default::default();
-        Self { name, description, condition: Expr::TRUE, need: None, body, tags }
+        Self { name, action: None, description, condition: Expr::TRUE, need: None, body, tags }
     }
 }
 
@@ -217,10 +219,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn on_link(&self, process: ComponentId, message: Message, condition: Expr, mut body: Block, span: Span) -> Variant {
-        let (name, verb) = if message.fate == Fate::Sent { ("send", "sends") } else { ("recv", "receives") };
+        let (name, verb, sign) =
+            if message.fate == Fate::Sent { ("send", "sends", '!') } else { ("recv", "receives", '?') };
         let qualifier = self.model.party_name(&message.from).to_owned();
         let variant = Variant {
             name: format!("{name}_{}", message.name),
+            action: Some(format!("{}{sign}{}", self.model[process].name, message.name)),
             description: format!("{} {verb} {}", self.model[process].name, message.name),
             condition,
             tags: vec![Tag { fate: Some(message.fate), qualifier, name: message.name.clone(), channel: None }],

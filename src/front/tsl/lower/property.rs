@@ -7,7 +7,7 @@ use super::{Lowered, Lowering};
 use crate::front::logic::{self, Dialect, Read, Vocabulary};
 use crate::front::tsl::parser;
 use crate::front::tsl::syntax::{self, ExprKind, Item};
-use crate::ir::{Atom, FairnessKind, Model, StepSet};
+use crate::ir::{ActionPattern, Atom, FairnessKind, Model, StepSet};
 use crate::source::Span;
 
 pub const DIALECT: Dialect = Dialect {
@@ -97,6 +97,11 @@ impl<'a> Vocabulary for Lowering<'a> {
         if self.is_internal(&self.sources.quote(text)) {
             return Ok(self.model.internal_steps());
         }
+        let label = self.sources.quote(text);
+        let labelled = self.model.steps_labelled(&ActionPattern::new(&label, false));
+        if label.contains(['!', '?']) && !labelled.is_empty() {
+            return Ok(labelled);
+        }
         let expr = self.parsed(text)?;
         self.attempt(scope, |this, scope| this.steps(expr, "transaction or message", scope, |_| true))
     }
@@ -109,6 +114,10 @@ impl<'a> Vocabulary for Lowering<'a> {
 
     fn bind(&mut self, parameter: Span, argument: Span, caller: &Scope<'a>, callee: &mut Scope<'a>) {
         let value = self.parsed(argument).and_then(|expr| self.attempt(caller, |this, scope| this.value(expr, scope)));
-        callee.bindings.extend(value.map(|value| (&self.sources.text(parameter.file)[parameter.range()], value)));
+        let name = &self.sources.text(parameter.file)[parameter.range()];
+        match value {
+            Ok(value) => callee.bindings.push((name, value)),
+            Err(_) => callee.hidden.push(name),
+        }
     }
 }

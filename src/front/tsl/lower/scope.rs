@@ -88,6 +88,8 @@ pub enum Din {
 pub struct Scope<'a> {
     /// Indices and parameters, innermost last.
     pub bindings: Vec<(&'a str, Value)>,
+    /// Parameters whose arguments are not values. They still hide what else has their names.
+    pub hidden: Vec<&'a str>,
     /// Whose variables and abbreviations need no prefix.
     pub process: Option<ComponentId>,
     pub access: Access,
@@ -103,7 +105,7 @@ impl<'a> Scope<'a> {
 
     /// The same names, but only for what is known before any run.
     pub fn constant(&self) -> Self {
-        Self { bindings: self.bindings.clone(), process: self.process, ..Self::default() }
+        Self { bindings: self.bindings.clone(), hidden: self.hidden.clone(), process: self.process, ..Self::default() }
     }
 }
 
@@ -132,7 +134,8 @@ impl<'a> Lowering<'a> {
         let bound =
             scope.bindings.iter().rev().find(|(own, _)| *own == name).map(|(_, value)| Symbol::Constant(value.clone()));
         let local = || scope.process.and_then(|id| self.processes[id.0].locals.get(name));
-        bound.or_else(|| local().or_else(|| self.globals.get(name)).map(|(symbol, _)| symbol.clone()))
+        let declared = || local().or_else(|| self.globals.get(name)).filter(|_| !scope.hidden.contains(&name));
+        bound.or_else(|| declared().map(|(symbol, _)| symbol.clone()))
     }
 
     /// Source text for a message, with the values of indices in place of their names.

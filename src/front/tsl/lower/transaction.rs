@@ -244,6 +244,7 @@ impl<'a> Lowering<'a> {
                 draft.tags.push(tag.clone());
                 let command = Command {
                     heading: Some(title.clone()),
+                    action: Some([title].into_iter().chain(&draft.command.action).join(" ")),
                     guard: Expr::all([guard.clone(), draft.command.guard]),
                     guard_span: transaction.syntax.guard.as_ref().map_or(span, |guard| guard.span),
                     rank,
@@ -276,7 +277,8 @@ impl<'a> Lowering<'a> {
         let body: Block = variants.iter().flat_map(|variant| variant.body.iter().cloned()).collect();
         self.charge(body.len(), span)?;
         let command = Command {
-            action: Some(name.clone()),
+            action: Some(variants.iter().filter_map(|variant| variant.action.as_ref()).join(" "))
+                .filter(|own| !own.is_empty()),
             name,
             description,
             heading: None,
