@@ -2,6 +2,7 @@
 //!
 //! A block fenced as `LANGUAGE NAME` is saved under that name, and `LANGUAGE NAME continued` is added to
 //! it. A `console` block is one command and its output.
+//! What they write to `pictures/` must be what the book has there.
 //! With `UPDATE_BOOK=1`, the output is rewritten instead of compared.
 
 mod support;
@@ -40,6 +41,7 @@ fn run(folder: &Path, command: &str) -> String {
 fn every_command_prints_what_is_shown() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir_all(folder.path().join("examples/algebras")).unwrap();
+    fs::create_dir(folder.path().join("pictures")).unwrap();
     for example in support::example_files() {
         fs::copy(&example, folder.path().join(example.strip_prefix(support::root()).unwrap())).unwrap();
     }
@@ -66,6 +68,13 @@ fn every_command_prints_what_is_shown() {
         } else {
             assert!(shown == actual, "{} should read:\n{actual}", page.display());
         }
+    }
+    for picture in fs::read_dir(folder.path().join("pictures")).unwrap().map(Result::unwrap) {
+        let kept = support::root().join("book/src/pictures").join(picture.file_name());
+        if std::env::var_os("UPDATE_BOOK").is_some() {
+            fs::copy(picture.path(), &kept).unwrap();
+        }
+        assert!(fs::read(&kept).unwrap() == fs::read(picture.path()).unwrap(), "{} is out of date", kept.display());
     }
     assert!(commands >= 10);
 }

@@ -8,6 +8,7 @@ mod bench;
 mod families;
 mod logic;
 mod tsl;
+mod views;
 
 use bench::Bench;
 
@@ -20,6 +21,8 @@ const PARTS: &[(&str, Part)] = &[
     ("terms", algebra::terms),
     ("ltl", logic::ltl),
     ("games", logic::games),
+    ("views", views::networks),
+    ("reductions", views::reductions),
 ];
 
 fn main() {

@@ -32,7 +32,7 @@ pub fn activity(model: &Model, sources: &Sources, name: &str) -> Result<Run, Dia
             |message| {
                 let earlier = trace.iter().flat_map(|step| &step.messages);
                 let fates = earlier
-                    .filter(|own| (&own.from, &own.to) == (&message.from, &message.to))
+                    .filter(|own| own.from == message.from && own.to.contains(&message.to[0]))
                     .counts_by(|own| own.fate);
                 fates.get(&Fate::Sent) > fates.get(&Fate::Received)
             },

@@ -42,7 +42,7 @@ impl Lts {
             }
         };
         let labels = texts.into_iter().map(|text| text.unwrap_or_else(|| "tau".into())).collect();
-        Ok(Self { labels, initial: root, starts, transitions: steps }.tidied())
+        Ok(Self { labels, initial: root, starts, transitions: steps }.reachable())
     }
 }
 

@@ -62,12 +62,15 @@ pub fn graph(lts: &Lts, title: &str) -> Result<Drawing, Diagnostic> {
     for (&(from, to), bundle) in &bundles {
         let class = if bundle.is_internal { "line dashed" } else { "line" };
         let (width, height) = bundle.size();
-        let label = match layout.edge(&from.to_string(), &to.to_string(), None) {
+        let label = match layout.edge(&from.min(to).to_string(), &from.max(to).to_string(), Some(&from.to_string())) {
             Some(edge) => {
-                let bends = edge.points[1..edge.points.len() - 1]
+                let mut bends = edge.points[1..edge.points.len() - 1]
                     .iter()
                     .map(|own| point(Some(own.x), Some(own.y)))
                     .collect_vec();
+                if from > to {
+                    bends.reverse();
+                }
                 lines.extend(curve(centre(from), &bends, centre(to), class));
                 corners.extend(bends);
                 point(edge.x, edge.y)
@@ -125,7 +128,8 @@ fn laid_out(lts: &Lts, bundles: &IndexMap<(State, State), Bundle>) -> Graph<Node
     for ((from, to), bundle) in bundles.iter().filter(|((from, to), _)| from != to) {
         let (width, height) = bundle.size();
         let label = EdgeLabel { width, height, labelpos: LabelPos::Center, ..EdgeLabel::default() };
-        graph.set_edge(from.to_string(), to.to_string(), Some(label), None);
+        // States are numbered by their distance from the start, so with every edge pointing away the layers are few.
+        graph.set_edge(from.min(to).to_string(), from.max(to).to_string(), Some(label), Some(&from.to_string()));
     }
     dagre::layout(
         &mut graph,
