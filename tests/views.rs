@@ -50,7 +50,7 @@ fn random_steps(random: &mut fastrand::Rng, states: u32) -> Vec<(u32, Transition
 }
 
 fn system(states: u32, steps: &[(u32, Transition)]) -> Lts {
-    Lts::of_transitions(["tau", "a", "b"].map(String::from).into(), 0, states as usize, steps.iter()).reachable()
+    Lts::of_transitions(["tau", "a", "a(1)"].map(String::from).into(), 0, states as usize, steps.iter()).reachable()
 }
 
 /// Two systems that are much alike.
@@ -203,6 +203,25 @@ fn a_difference_is_found_in_a_system_without_end() {
 }
 
 #[test]
+fn hiding_leaves_the_search_on_the_fly() {
+    let text = "Spec = a.(Spec | b.0);\nMore = a.(More | b.0) + a.a.c.0;";
+    let [spec, more] = ["Spec", "More"].map(|name| load_in(&*shipped("ccs"), text, &process(name)));
+    let selection = Selection { show: Vec::new(), hide: vec!["b".into()] };
+    let difference = compared([&spec, &more], &selection, Relation::Refines(Equivalence::WeakTrace)).unwrap();
+    assert_eq!(difference.evidence, Evidence::Action { action: "c".into() });
+}
+
+#[test]
+fn a_run_time_error_is_no_ground_for_a_verdict() {
+    let loaded = support::load(
+        "VERIFY M { PROCESS p { 0..1 : x = 0; EQUATION S; } SCHEME S { TRANSACTION go { AGENTS { p : { x := x + 1; }; } } } }",
+    );
+    let asked = (&Selection::default(), Relation::Refines(Equivalence::WeakTrace));
+    let error = check::compare([&loaded.model; 2], &loaded.sources, asked, &resources(), &Progress::default());
+    assert!(error.unwrap_err().message.contains("run-time error"));
+}
+
+#[test]
 fn a_tsl_model_equals_its_own_transition_system() {
     let model = example("alternating-bit", &[]);
     let relation = Relation::Equivalent(Equivalence::Strong);
@@ -213,6 +232,7 @@ fn a_tsl_model_equals_its_own_transition_system() {
 fn a_name_covers_both_directions_and_all_data() {
     let actions = ["req", "'req", "req(1)", "client!req(2, 3)", "Open server?req", "request", "log(req)"];
     assert_eq!(actions.map(|action| showing(&["req"]).shows(action)), [true, true, true, true, true, false, false]);
+    assert!(!showing(&["req"]).shows("PUT !req") && !showing(&["req"]).shows("put req"));
     assert!(showing(&["req*"]).shows("request") && !showing(&["'req"]).shows("req"));
     let error = showing(&["reqest"]).check_against(&actions.map(String::from)).unwrap_err();
     assert_eq!(error.hint.unwrap(), "did you mean `request`?");
@@ -245,6 +265,8 @@ fn a_damaged_aut_file_is_refused_with_the_cause() {
         ("des (0,1,2)\n(0,a,2)", "there is no state 2"),
         ("des (0,1,2)\n(0,\"a,1)", "expected `(FROM"),
         ("des (0,1,2)\n(0,a,1)(1,a,0)", "expected `(FROM"),
+        ("des (0,1,2)\n(0,\u{FFFD},1)", "not UTF-8"),
+        ("des (0,1,2)\r(0,a,1)", "carriage return"),
         ("des (0,0,4000000000)", "are in no transition"),
     ];
     for (text, cause) in cases {

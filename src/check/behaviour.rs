@@ -8,12 +8,12 @@ use std::cell::RefCell;
 
 use serde::Serialize;
 
-use super::{Context, Figures, Listener, Resources, Verdict};
-use crate::ir::Model;
+use super::{Context, Figures, Halt, Listener, Resources, Verdict};
 use crate::ir::lazy::Failure;
 use crate::ir::pass::Keep;
+use crate::ir::{Fact, Model};
 use crate::lts::{self, Budget, Difference, Equivalence, Interpreted, Lts, Network, Relation, Selection, Stored};
-use crate::search::{Stop, available_memory};
+use crate::search::{Search, Stop, available_memory};
 use crate::source::{Diagnostic, Sources};
 
 /// The states that a search of the whole may find in each turn.
@@ -106,10 +106,10 @@ pub fn compare(
         ));
     }
     let observer = Observer::new(Context::new(sources, resources, listener), selection, modulo);
-    let names_are_sound = observer.check_names_early(&models)?;
+    observer.check_names_early(&models)?;
     let mut shrunk = [None, None];
     let (difference, figures) = observer.in_turns(|states| {
-        if names_are_sound && let Some(answer) = observer.on_the_fly(models, relation, states)? {
+        if let Some(answer) = observer.on_the_fly(models, relation, states)? {
             return Ok(answer);
         }
         for (model, slot) in models.iter().zip(&mut shrunk).filter(|(_, slot)| slot.is_none()) {
@@ -154,15 +154,12 @@ impl<'o> Observer<'o> {
         Self { budget: Budget { bytes, progress: context.listener.progress() }, context, selection, modulo }
     }
 
-    /// Whether the selection is known to be sound. A payload, or an action of a term, shows only in a search.
-    fn check_names_early(&self, models: &[&Model]) -> Result<bool, Diagnostic> {
+    /// A payload, or an action of a term, shows only in a search, so a name that might be one is checked later.
+    fn check_names_early(&self, models: &[&Model]) -> Result<(), Diagnostic> {
         let actions: Vec<_> = models.iter().flat_map(|model| declared_actions(model)).collect();
         let may_show_later = models.iter().any(|model| model.lazy.is_some() && Stored::behind(model).is_none())
             || self.selection.show.iter().chain(&self.selection.hide).any(|pattern| pattern.contains('('));
-        self.selection
-            .check_against(&actions)
-            .map(|()| true)
-            .or_else(|error| if may_show_later { Ok(false) } else { Err(error) })
+        if may_show_later { Ok(()) } else { self.selection.check_against(&actions) }
     }
 
     fn in_turns<T>(
@@ -208,7 +205,7 @@ impl<'o> Observer<'o> {
         states: u64,
     ) -> Result<Option<Counted<Option<Difference>>>, Setback> {
         let states = states.min(self.context.resources.max_states.unwrap_or(u64::MAX).saturating_mul(64));
-        let (alphabet, budget) = (RefCell::default(), self.share(states, BYTES_ON_THE_FLY));
+        let (alphabet, budget) = (RefCell::<lts::Alphabet>::default(), self.share(states, BYTES_ON_THE_FLY));
         let lazy = || models.iter().filter_map(|model| model.lazy.as_ref()).map(|lazy| &lazy.system);
         lazy().for_each(|system| system.begin(self.budget.bytes / 4));
         let attempt = || {
@@ -217,12 +214,16 @@ impl<'o> Observer<'o> {
             let difference = lts::compare_on_the_fly(&mut first, &mut second, relation, &alphabet, budget)?;
             Ok((difference, (first.found().0 + second.found().0, first.found().1 + second.found().1)))
         };
-        match (attempt(), lazy().find_map(|system| system.failure())) {
+        let answer = attempt();
+        let seen = alphabet.take().into_labels().into_iter().skip(1);
+        let actions: Vec<_> = seen.chain(models.into_iter().flat_map(declared_actions)).collect();
+        let names_are_sound = self.selection.check_against(&actions).is_ok();
+        match (answer, lazy().find_map(|system| system.failure())) {
             (_, Some(Failure::Error(error))) => Err(Setback::BadInput(error)),
             (Err(Stop::Interrupted), _) => Err(self.stopped(Stop::Interrupted)),
-            (answer, _) => {
-                Ok(answer.ok().filter(|(difference, _)| difference.is_some() || !self.modulo.is_bisimilarity()))
-            }
+            (answer, _) => Ok(answer
+                .ok()
+                .filter(|(difference, _)| names_are_sound && (difference.is_some() || !self.modulo.is_bisimilarity()))),
         }
     }
 
@@ -247,10 +248,15 @@ impl<'o> Observer<'o> {
 
     fn searched(&self, model: &Model, states: u64) -> Result<Lts, Setback> {
         let Context { sources, resources, listener, .. } = self.context;
+        let vet = |search: &Search| {
+            let error = Diagnostic::new(format!("`{}` has a run-time error, which cuts its runs short", model.name));
+            let is_cut_short = search.coverage().has_seen(Fact::ERROR);
+            if is_cut_short { Err(Halt::BadModel(error.hint("`forsooth check` shows a run to it"))) } else { Ok(()) }
+        };
         let allowed = resources.max_states.unwrap_or(u64::MAX);
         let resources = Resources { max_states: Some(allowed.min(states)), ..resources.clone() };
         match Context::new(sources, &resources, listener)
-            .transition_system(model, Keep::Nothing)
+            .transition_system(model, Keep::Nothing, vet)
             .map_err(Setback::BadInput)?
         {
             (Some(lts), _) => Ok(lts),

@@ -159,7 +159,7 @@ pub fn transition_system(
     listener: &dyn Listener,
 ) -> Result<(Option<Lts>, Report), Diagnostic> {
     let context = Context::new(sources, resources, listener);
-    let (lts, figures) = context.transition_system(model, Keep::DistinctStates)?;
+    let (lts, figures) = context.transition_system(model, Keep::DistinctStates, |_| Ok(()))?;
     Ok((lts, Report { figures, ..context.report(model) }))
 }
 
@@ -214,9 +214,16 @@ impl<'c> Context<'c> {
         .install(job)
     }
 
-    fn transition_system(&self, model: &Model, keep: Keep) -> Result<(Option<Lts>, Figures), Diagnostic> {
+    /// `vet` may refuse the search before its graph is built.
+    fn transition_system(
+        &self,
+        model: &Model,
+        keep: Keep,
+        vet: impl FnOnce(&Search) -> Result<(), Halt> + Send,
+    ) -> Result<(Option<Lts>, Figures), Diagnostic> {
         let mut lts = None;
         let figures = self.search_whole(model, keep, |search, program| {
+            vet(search)?;
             lts = Some(Lts::of_search(search, program)?);
             Ok(())
         })?;

@@ -113,6 +113,9 @@ fn check(arguments: arguments::Check, loader: &mut Loader) -> Result<Status, Err
         formulas.iter().flat_map(|(logic, texts)| texts.iter().map(|text| (Some(*logic), text.as_str()))).collect();
     let model = loader.model(&input.model, &input.reading, search.engine, &formulas)?;
     page.iter().chain(&chart).try_for_each(|path| loader.refuse_to_overwrite(path))?;
+    if page.is_some() && page == chart {
+        return Err(Diagnostic::new("`--report` and `--chart` name the same file").into());
+    }
     let chart_file = chart.as_deref().map(behaviour::ChartFile::of).transpose()?;
     only.extend((1..=formulas.len()).map(|position| position.to_string()));
     let options = Options { resources: search.resources(), only, fair, keep_going, exact };

@@ -66,6 +66,9 @@ fn parse(text: &str) -> Result<Lts, Fault<'_>> {
     let text = text.trim_start();
     let (header, mut body) = text.split_at(text.find('\n').unwrap_or(text.len()));
     let header = header.trim_end();
+    if header.contains('\r') {
+        return Err(("lines end in a carriage return alone; save the file with line feeds".into(), header));
+    }
     let numbers = header.get(..3).filter(|word| word.eq_ignore_ascii_case("des")).and_then(|_| inside(&header[3..]));
     let numbers = numbers.and_then(|list| list.split(',').map(|own| own.trim().parse::<u32>().ok()).collect_tuple());
     let Some((Some(initial), Some(declared), Some(states))) = numbers else {
@@ -88,6 +91,9 @@ fn parse(text: &str) -> Result<Lts, Fault<'_>> {
     }
     if states as usize > 2 * found + MOST_IDLE_STATES {
         return Err((format!("more than {MOST_IDLE_STATES} of these states are in no transition"), header));
+    }
+    if let Some(label) = pieces.iter().flat_map(|piece| &piece.labels).find(|label| label.contains('\u{FFFD}')) {
+        return Err(("this label is not UTF-8; save the file as that".into(), label));
     }
     let mut alphabet = Alphabet::default();
     for piece in &mut pieces {

@@ -49,9 +49,15 @@ impl<'i> Interpreted<'i> {
     fn expand(&mut self, state: State) -> Result<Vec<Transition>, Stop> {
         let (source, mut row) = (self.states[state as usize].clone(), Vec::new());
         let mut visit = |path: crate::ir::interpret::Path| {
+            // The search of the whole reports it.
+            if matches!(path.ending, Ending::Error(..)) {
+                return ControlFlow::Break(Stop::Memory);
+            }
             if path.ending == Ending::Completed {
-                let text = path.command.and_then(|_| path.label(self.model)).filter(|text| self.selection.shows(text));
-                let label = text.map_or(TAU, |text| self.alphabet.borrow_mut().number(Some(&text)));
+                // A hidden action is numbered too, which tells that it exists.
+                let text = path.command.and_then(|_| path.label(self.model));
+                let label = self.alphabet.borrow_mut().number(text.as_deref());
+                let label = if text.is_some_and(|text| self.selection.shows(&text)) { label } else { TAU };
                 let (target, is_new) = self.states.insert_full(path.target.to_vec());
                 row.push(Transition { label, target: target as State });
                 self.held += if is_new { 4 + path.target.len() / 4 } else { 1 };

@@ -15,10 +15,14 @@ pub struct Selection {
     pub hide: Vec<String>,
 }
 
-/// An action also goes by the channel or the message in it, whoever sends or receives that.
+/// `'a` also goes by `a`, and each `p!m` or `p?m` in an action by itself and by `m`. In `PUT !m`, the `m` is data.
 fn names(action: &str) -> impl Iterator<Item = &str> {
     let head = action.split('(').next().unwrap_or(action);
-    [action].into_iter().chain(head.match_indices(['\'', '!', '?', ' ']).map(|(at, _)| &action[at + 1..]))
+    let messages = head.match_indices(['!', '?']).flat_map(|(sign, _)| {
+        let word = head[..sign].rfind(' ').map_or(0, |space| space + 1);
+        (word < sign).then(|| [&action[word..], &action[sign + 1..]])
+    });
+    [action].into_iter().chain(action.strip_prefix('\'')).chain(messages.flatten())
 }
 
 fn matches(pattern: &str, action: &str) -> bool {

@@ -97,11 +97,14 @@ impl Vocabulary for Actions<'_> {
 
     fn steps(&mut self, span: Span, (): &()) -> Read<StepSet> {
         let text = self.sources.quote(span);
+        let written = ActionPattern::written(self.sources, span, self.ignores_case);
         if self.is_internal(&text) {
             return Ok(self.model.internal_steps());
         }
-        let names = self.sets.get(&text).map_or(std::slice::from_ref(&text), |names| names);
-        let patterns = names.iter().map(|name| ActionPattern::new(name, self.ignores_case)).collect_vec();
+        let patterns = match self.sets.get(&text).filter(|_| !written.is_exact()) {
+            Some(names) => names.iter().map(|name| ActionPattern::new(name, self.ignores_case)).collect_vec(),
+            None => vec![written],
+        };
         patterns.iter().for_each(|pattern| _ = self.asked.entry(pattern.clone()).or_insert(span));
         Ok(patterns.iter().flat_map(|pattern| self.model.steps_labelled(pattern).to_vec()).sorted().dedup().collect())
     }

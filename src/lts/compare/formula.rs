@@ -48,20 +48,19 @@ pub fn telling(lts: &Lts, one: State, other: State, modulo: Equivalence) -> Opti
 /// Turns a difference in traces into a formula.
 pub fn of_trace(difference: Difference, modulo: Equivalence) -> Difference {
     let Evidence::Action { action } = &difference.evidence else { return difference };
-    let steps = difference.trace.iter().chain([action]).map(|action| written(action)).join(".");
+    let steps = difference
+        .trace
+        .iter()
+        .chain([action])
+        .map(|action| if action == "tau" { action.clone() } else { written(action) })
+        .join(".");
     let formula = if modulo == Equivalence::Strong { format!("<{steps}>tt") } else { format!("<<{steps}>>tt") };
     Difference { trace: Vec::new(), evidence: Evidence::Formula { formula: Some(formula) }, ..difference }
 }
 
+/// Without quotes, a name would also stand for that name with data.
 fn written(action: &str) -> String {
-    let name = action.strip_prefix('\'').unwrap_or(action);
-    let is_plain =
-        name.starts_with(char::is_alphabetic) && name.chars().all(|own| own.is_ascii_alphanumeric() || own == '_');
-    if is_plain && !["true", "false", "nil", "eps", "t", "i"].contains(&name) {
-        action.into()
-    } else {
-        format!("\"{action}\"")
-    }
+    format!("\"{action}\"")
 }
 
 impl Teller<'_> {

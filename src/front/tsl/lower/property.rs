@@ -97,9 +97,9 @@ impl<'a> Vocabulary for Lowering<'a> {
         if self.is_internal(&self.sources.quote(text)) {
             return Ok(self.model.internal_steps());
         }
-        let label = self.sources.quote(text);
-        let labelled = self.model.steps_labelled(&ActionPattern::new(&label, false));
-        if label.contains(['!', '?']) && !labelled.is_empty() {
+        let label = ActionPattern::written(self.sources, text, false);
+        let labelled = self.model.steps_labelled(&label);
+        if (label.is_exact() || label.text.contains(['!', '?'])) && !labelled.is_empty() {
             return Ok(labelled);
         }
         let expr = self.parsed(text)?;
