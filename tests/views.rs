@@ -170,8 +170,9 @@ fn a_view_made_part_by_part_is_equivalent_to_that_of_the_whole() {
                 usize::from(model.model.components.len() > 1 && lts::Network::of(&model.model, &selection).is_some());
             let hidden = selection.apply(Cow::Borrowed(&whole));
             for modulo in all() {
+                let direct = hidden.reduced(modulo, budget()).unwrap();
                 let difference =
-                    lts::compare(&hidden, &viewed(&model, &selection, modulo), Relation::Equivalent(modulo), budget());
+                    lts::compare(&direct, &viewed(&model, &selection, modulo), Relation::Equivalent(modulo), budget());
                 assert_eq!(difference, Ok(None), "{modulo:?}, {selection:?}\n{}", model.text);
             }
         }
