@@ -133,17 +133,24 @@ fn laid_out(lts: &Lts, bundles: &IndexMap<(State, State), Bundle>) -> Graph<Node
     }
     dagre::layout(
         &mut graph,
-        Some(LayoutOptions { nodesep: 26.0, edgesep: 16.0, ranksep: 50.0, ..LayoutOptions::default() }),
+        Some(LayoutOptions { nodesep: 26.0, edgesep: 16.0, ranksep: 70.0, ..LayoutOptions::default() }),
     );
     graph
 }
 
-/// An arrow from the rim of one state to that of another, with its corners rounded.
+/// An arrow from the rim of one state to that of another, with its corners rounded. Its bends are in layers of
+/// labels and of states by turns. It runs upright through each layer, and so sideways only where nothing is drawn.
 fn curve(from: Point, bends: &[Point], to: Point, class: &'static str) -> [Shape; 2] {
-    let (first, last) = (*bends.first().unwrap_or(&to), *bends.last().unwrap_or(&from));
+    let down = (to.y - from.y).signum();
+    let clear_of = |state: Point, bend: Option<&Point>, down: f64| {
+        state.moved(bend.map_or(0.0, |bend| (bend.x - state.x) / 3.0).clamp(-44.0, 44.0), down * (RADIUS + 14.0))
+    };
+    let (first, last) = (clear_of(from, bends.first(), down), clear_of(to, bends.last(), -down));
+    let upright = bends.iter().zip([LINE / 2.0, RADIUS + 8.0].into_iter().cycle());
+    let upright = upright.flat_map(|(bend, half)| [bend.moved(0.0, -down * half), bend.moved(0.0, down * half)]);
     let (start, tip) = (from.toward(first, RADIUS), to.toward(last, RADIUS + 1.0));
-    let corners = [start].into_iter().chain(bends.iter().copied()).chain([tip]).tuple_windows();
+    let corners = [start, first].into_iter().chain(upright).chain([last, tip]).tuple_windows();
     let rounded = corners
-        .map(|(before, bend, after)| format!("L{} Q{bend} {} ", bend.toward(before, 14.0), bend.toward(after, 14.0)));
+        .map(|(before, bend, after)| format!("L{} Q{bend} {} ", bend.toward(before, 6.0), bend.toward(after, 6.0)));
     [Shape::Path(format!("M{start} {}L{tip}", rounded.collect::<String>()), class), arrowhead(last, tip, "head")]
 }
