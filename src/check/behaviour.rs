@@ -13,7 +13,7 @@ use crate::ir::lazy::Failure;
 use crate::ir::pass::Keep;
 use crate::ir::{Fact, Model};
 use crate::lts::{self, Budget, Difference, Equivalence, Interpreted, Lts, Network, Relation, Selection, Stored};
-use crate::search::{Search, Stop, available_memory};
+use crate::search::{Search, Stop};
 use crate::source::{Diagnostic, Sources};
 
 /// The states that a search of the whole may find in each turn.
@@ -150,7 +150,7 @@ type Counted<T> = (T, (usize, usize));
 
 impl<'o> Observer<'o> {
     fn new(context: Context<'o>, selection: &'o Selection, modulo: Equivalence) -> Self {
-        let bytes = context.resources.memory.unwrap_or_else(available_memory);
+        let bytes = context.resources.memory_budget();
         Self { budget: Budget { bytes, progress: context.listener.progress() }, context, selection, modulo }
     }
 

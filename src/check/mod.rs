@@ -31,7 +31,7 @@ use crate::ir::pass::Keep;
 use crate::ir::{Fairness, Model, Program, Role};
 use crate::lts::Lts;
 use crate::native::Engine;
-use crate::search::{Progress, Search, Stop};
+use crate::search::{Progress, Search, Stop, available_memory};
 use crate::source::{Diagnostic, Sources};
 use question::Question;
 
@@ -46,6 +46,12 @@ pub struct Resources {
     /// In bytes. By default, most of what is available.
     pub memory: Option<u64>,
     pub max_states: Option<u64>,
+}
+
+impl Resources {
+    fn memory_budget(&self) -> u64 {
+        self.memory.unwrap_or_else(available_memory)
+    }
 }
 
 /// What to check.

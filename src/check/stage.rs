@@ -5,7 +5,7 @@ use super::{Context, Halt, NO_FAIR_RUN, safety};
 use crate::ir::lazy::Failure;
 use crate::ir::{Model, Program};
 use crate::native::{self, Tiered};
-use crate::search::{self, Limits, Search, Stop, Unfolding};
+use crate::search::{Limits, Search, Stop, Unfolding};
 use crate::source::Diagnostic;
 
 pub struct Stage<'s> {
@@ -22,7 +22,7 @@ impl Context<'_> {
         let unavailable =
             |reason: String| self.told_of_interpreter.call_once(|| self.listener.stays_interpreted(&reason));
         native::with_space(program, self.resources.engine, &|| progress.is_interrupted(), &unavailable, |space| {
-            let memory = self.resources.memory.unwrap_or_else(search::available_memory);
+            let memory = self.resources.memory_budget();
             // The store of states needs far less than their terms do.
             model.lazy.iter().for_each(|lazy| lazy.system.begin(memory - memory / 8));
             let limits = Limits { memory, states: self.resources.max_states.unwrap_or(u64::MAX) };

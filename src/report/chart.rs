@@ -11,6 +11,8 @@ use crate::ir::Fate;
 const WIDEST_DRAWING: usize = 64;
 const NARROWEST_WORDS: usize = 50;
 
+pub const STAYS_FOR_EVER: &str = "no step is possible, so the run stays here for ever";
+
 pub fn draw(run: &Run) -> String {
     let mut chart = Chart::new(run);
     if !run.initial.is_empty() {
@@ -38,7 +40,7 @@ pub fn draw(run: &Run) -> String {
                 chart.step(index + 1, step);
             }
             None => match run.loop_from {
-                Some(from) if from == index => chart.rule("no step is possible, so the run stays here for ever"),
+                Some(from) if from == index => chart.rule(STAYS_FOR_EVER),
                 Some(from) => chart.rule(&format!("back to step {}, for ever", from + 1)),
                 None => {}
             },

@@ -24,7 +24,7 @@ impl Lts {
     }
 
     /// Tarjan's algorithm. Gives each state's component, and the states in the order of their components.
-    pub(in crate::lts) fn internal_components(&self) -> (Vec<u32>, Vec<State>) {
+    fn internal_components(&self) -> (Vec<u32>, Vec<State>) {
         let count = self.states().len();
         let (mut components, mut low) = (vec![NONE; count], vec![NONE; count]);
         let (mut order, mut open, mut path, mut found) = (Vec::with_capacity(count), Vec::new(), Vec::new(), 0);

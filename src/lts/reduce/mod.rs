@@ -72,10 +72,10 @@ impl Lts {
     /// Equivalent, and as small as it gets in about linear time.
     pub fn shrunk(&self, modulo: Equivalence, budget: Budget) -> Result<Self, Stop> {
         let minimal = match modulo.cheap() {
-            Equivalence::Strong => self.quotient(&partition::coarsest(self, false, budget)?, false),
+            Equivalence::Strong => self.quotient(&self.classes(false, budget)?, false),
             cheap => {
                 let acyclic = self.without_internal_cycles(cheap == Equivalence::DivBranching).0;
-                acyclic.quotient(&partition::coarsest(&acyclic, true, budget)?, true)
+                acyclic.quotient(&acyclic.classes(true, budget)?, true)
             }
         };
         let keeps_instability = modulo == Equivalence::Cffd && !self.is_stable(self.initial);

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{Drawing, MARGIN, Point, Shape, arrowhead, width_of};
 use crate::check::Run;
 use crate::ir::Fate;
-use crate::report::chart::label;
+use crate::report::chart::{STAYS_FOR_EVER, label};
 
 const ROW: f64 = 32.0;
 
@@ -53,7 +53,7 @@ fn marks(run: &Run) -> Vec<(Option<usize>, Mark)> {
         }
     }
     marks.extend(run.loop_from.map(|from| match from == run.trace.len() {
-        true => (None, Mark::Remark("no step is possible, so the run stays here for ever".into())),
+        true => (None, Mark::Remark(STAYS_FOR_EVER.into())),
         false => (None, Mark::LoopEnds),
     }));
     marks
