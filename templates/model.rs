@@ -8,6 +8,7 @@ const LABEL: usize = {{ shape.label }};
 const FACTS: usize = {{ shape.facts }};
 const RECORD: usize = {{ shape.record() }};
 const PATHS_BETWEEN_CALLS: u32 = 1 << 20;
+const NOBODY: u32 = u32::MAX;
 
 type State = [u32; STATE];
 {% for (array, table) in positions %}
@@ -31,7 +32,11 @@ struct Output<'s> {
     /// The last place where a record fits.
     last: *mut u32,
     source: u32,
-    facts: u32,
+    /// The component whose turn goes on.
+    holder: u32,
+    facts: [u32; FACTS],
+    /// Whether a command has done something that the model takes for progress.
+    live: bool,
     enabled: bool,
     completed: bool,
     running: bool,
@@ -41,13 +46,12 @@ struct Output<'s> {
 struct Step {
     label: [u32; LABEL],
     shown: usize,
-    asserted: bool,
 }
 
 impl Step {
     #[inline(always)]
     fn new(action: u32) -> Self {
-        let mut step = Step { label: [0; LABEL], shown: 0, asserted: true };
+        let mut step = Step { label: [0; LABEL], shown: 0 };
         step.show(action);
         step
     }
@@ -64,7 +68,7 @@ impl Step {
 #[inline(always)]
 unsafe fn output(sink: &Sink) -> Output {
     let last = sink.buffer.add(sink.words - RECORD);
-    Output { sink, next: sink.buffer, last, source: 0, facts: 0, enabled: false, completed: false, running: true, paths: 0 }
+    Output { sink, next: sink.buffer, last, source: 0, holder: NOBODY, facts: [0; FACTS], live: false, enabled: false, completed: false, running: true, paths: 0 }
 }
 
 #[cold]
@@ -80,17 +84,19 @@ impl Output<'_> {
         self.next = self.sink.buffer;
     }
 
+    /// Where the target of the next step goes.
     #[inline(always)]
-    unsafe fn write(&mut self, command: u32, step: &Step, target: &State) {
+    unsafe fn target<'t>(&self) -> &'t mut State {
+        &mut *(self.next.wrapping_add({{ shape.target() }}) as *mut State)
+    }
+
+    #[inline(always)]
+    unsafe fn write(&mut self, command: u32, step: &Step) {
         *(self.next.wrapping_add({{ Shape::SOURCE }})) = self.source;
         *(self.next.wrapping_add({{ Shape::COMMAND }})) = command;
         *(self.next.wrapping_add({{ Shape::LABEL }}) as *mut [u32; LABEL]) = step.label;
-        *(self.next.wrapping_add({{ shape.target() }}) as *mut State) = *target;
         self.next = self.next.wrapping_add(RECORD);
         (self.enabled, self.completed) = (true, true);
-        if !step.asserted {
-            self.facts |= {{ Fact::ASSERTION.bit() }};
-        }
         if self.next > self.last {
             self.flush();
         }
@@ -98,8 +104,13 @@ impl Output<'_> {
 
     #[inline(always)]
     fn fail(&mut self) {
-        self.enabled = true;
-        self.facts |= {{ Fact::ERROR.bit() }};
+        self.discard();
+        self.facts[0] |= {{ Fact::ERROR.bit() }};
+    }
+
+    #[inline(always)]
+    fn discard(&mut self) {
+        (self.enabled, self.live) = (true, true);
     }
 
     /// Lets the consumer stop a body that has very many paths.
@@ -151,23 +162,48 @@ fn put(word: u32, shift: u32, mask: u32, value: i64) -> u32 {
 }
 
 #[inline(always)]
+fn below(length: usize, index: i64) -> usize {
+    if (index as usize) < length { index as usize } else { 0 }
+}
+
+#[inline(always)]
 fn at<const N: usize>(positions: &[u32; N], index: i64) -> u32 {
-    positions[if (index as usize) < N { index as usize } else { 0 }]
+    positions[below(N, index)]
 }
 
 #[inline(always)]
 fn word(position: u32) -> usize {
-    if (position as usize / 32) < STATE { position as usize / 32 } else { 0 }
+    below(STATE, position as i64 / 32)
 }
 
 #[inline(always)]
-fn quotient(dividend: i64, divisor: i64) -> i64 {
+fn divide(dividend: i64, divisor: i64) -> i64 {
     dividend.checked_div_euclid(divisor).unwrap_or(0)
 }
 
 #[inline(always)]
-fn remainder(dividend: i64, divisor: i64) -> i64 {
+fn modulo(dividend: i64, divisor: i64) -> i64 {
     dividend.checked_rem_euclid(divisor).unwrap_or(0)
+}
+
+#[inline(always)]
+fn quotient(dividend: i64, divisor: i64) -> i64 {
+    dividend.checked_div(divisor).unwrap_or(0)
+}
+
+#[inline(always)]
+fn remainder(dividend: i64, divisor: i64) -> i64 {
+    dividend.checked_rem(divisor).unwrap_or(0)
+}
+
+#[inline(always)]
+fn shift_left(value: i64, distance: i64) -> i64 {
+    value.wrapping_shl(distance as u32)
+}
+
+#[inline(always)]
+fn shift_right(value: i64, distance: i64) -> i64 {
+    value.wrapping_shr(distance as u32)
 }
 
 {%- macro paths(number, body) %}
@@ -178,12 +214,24 @@ fn remainder(dividend: i64, divisor: i64) -> i64 {
     let mut choices = Choices { taken: [0; {{ body.choices }}], count: [0; {{ body.choices }}], made: 0 };
     {%- endif %}
     loop {
-        let (mut s, mut step) = (*s, Step::new({{ body.action }}));
+        let (source, mut step) = (s, Step::new({{ body.action }}));
+        {%- if is_in_registers %}
+        let s = &mut { *source };
+        {%- else %}
+        let s = out.target();
+        *s = *source;
+        {%- endif %}
         'path: {
             {%- for line in body.lines %}
             {{ line }}
             {%- endfor %}
-            out.write({{ number }}, &step, &s);
+            {%- if loops_are_deadlocks %}
+            out.live = out.live || s != source;
+            {%- endif %}
+            {%- if is_in_registers %}
+            *out.target() = *s;
+            {%- endif %}
+            out.write({{ number }}, &step);
         }
         {%- if body.choices > 0 %}
         if choices.advance() && out.may_go_on() {
@@ -204,9 +252,26 @@ unsafe fn command_{{ loop.index0 }}(s: &State, out: &mut Output) {
     {{- paths(loop.index0, body) }}
 }
 {% endfor %}
+{%- for (variable, lines) in derived %}
+unsafe fn derive_{{ variable }}(s: &State, sink: &Sink) -> i64 {
+    let out = &mut output(sink);
+    'path: {
+        {%- for line in lines %}
+        {{ line }}
+        {%- endfor %}
+        return v{{ variable }};
+    }
+    -1
+}
+{% endfor %}
 {%- for group in groups %}
 #[inline({% if inline_groups %}always{% else %}never{% endif %})]
 unsafe fn group_{{ loop.index0 }}(s: &State, out: &mut Output) {
+    {%- if has_turns %}
+    if out.holder != NOBODY{% if let Some(leader) = group.leader %} && out.holder != {{ leader }}{% endif %} {
+        return;
+    }
+    {%- endif %}
     match {{ group.location }} {
         {%- for (location, commands) in group.arms %}
         {{ location }} => { {% for command in commands %}command_{{ command }}(s, out); {% endfor %}}
@@ -219,34 +284,41 @@ unsafe fn group_{{ loop.index0 }}(s: &State, out: &mut Output) {
 pub unsafe extern "C" fn forsooth_initial_v1(facts: *mut u32, sink: &Sink) -> bool {
     let out = &mut output(sink);
     initial(&[0; STATE], out);
-    *facts |= out.facts;
+    *facts |= out.facts[0];
     out.flush();
     out.running
 }
 
 #[no_mangle]
-pub unsafe extern "C" fn forsooth_expand_v1(states: *const State, count: usize, facts: *mut [u32; FACTS], sink: &Sink) -> bool {
+pub unsafe extern "C" fn forsooth_expand_v2(states: *const State, count: usize, facts: *mut [u32; FACTS], sink: &Sink, holder: u32) -> bool {
     let out = &mut output(sink);
+    out.holder = {% if has_turns %}holder{% else %}NOBODY{% endif %};
     while (out.source as usize) < count && out.running {
-        let state = *states.add(out.source as usize);
-        let (s, facts) = (&state, &mut *facts.add(out.source as usize));
-        {%- for (fact, condition) in watched %}
-        if !({{ condition }}) {
-            facts[{{ fact.word() }}] |= {{ fact.bit() }};
+        let (s, facts) = (&{ *states.add(out.source as usize) }, &mut *facts.add(out.source as usize));
+        (out.facts, out.live, out.enabled, out.completed) = (*facts, false, false, false);
+        // Nobody sees a state in the middle of a turn.
+        let is_seen = out.holder == NOBODY;
+        if is_seen {
+            {%- for (variable, _) in derived %}
+            let v{{ variable }} = derive_{{ variable }}(s, sink);
+            {%- endfor %}
+            {%- for (fact, condition) in watched %}
+            if !({{ condition }}) {
+                out.facts[{{ fact.word() }}] |= {{ fact.bit() }};
+            }
+            {%- endfor %}
         }
-        {%- endfor %}
-        (out.facts, out.enabled, out.completed) = (0, false, false);
-        {%- for (rank, is_for_dead_ends) in ranks %}
-        if !out.{% if is_for_dead_ends %}completed{% else %}enabled{% endif %} {
+        {%- for (rank, number) in ranks %}
+        if {% if *number > 0 %}is_seen && {% endif %}!out.{% if *number == Command::DEAD_END %}completed{% else %}enabled{% endif %} {
             {%- for group in rank %}
             group_{{ group }}(s, out);
             {%- endfor %}
         }
         {%- endfor %}
-        if !out.enabled && !({{ proper_end }}) {
-            out.facts |= {{ Fact::DEADLOCK.bit() }};
+        if !out.{% if loops_are_deadlocks %}live{% else %}enabled{% endif %} && !(is_seen && ({{ proper_end }})) {
+            out.facts[0] |= {{ Fact::DEADLOCK.bit() }};
         }
-        facts[0] |= out.facts;
+        *facts = out.facts;
         out.source += 1;
     }
     out.flush();

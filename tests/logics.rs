@@ -321,7 +321,7 @@ fn assert_is_a_fair_violation(loaded: &Loaded, formula: &Formula, run: &Run) {
     for fairness in &model.fairness {
         let is_fair = match &fairness.kind {
             FairnessKind::Often(condition) => often(&|at| atom(condition, at)),
-            FairnessKind::Weak(set) => often(&|at| took(at, set) || !possible(at, set)),
+            FairnessKind::Weak(waiting, served) => often(&|at| took(at, served) || !possible(at, waiting)),
             FairnessKind::Strong(set) => often(&|at| took(at, set)) || !often(&|at| possible(at, set)),
             FairnessKind::Response(cause, effect) => often(&|at| took(at, effect)) || !often(&|at| took(at, cause)),
         };

@@ -10,6 +10,7 @@ mod outcome;
 mod plan;
 mod question;
 mod replay;
+mod room;
 mod runs;
 mod safety;
 mod session;
@@ -25,6 +26,7 @@ pub use activity::activity;
 pub use behaviour::{Compared, Comparison, View, compare, view};
 pub use game::{Ending, Opponent};
 pub use outcome::{Assignment, Check, Figures, NeverRan, Remark, Report, Run, Step, Transfer, Verdict};
+pub use room::with_likely_room;
 pub use simulation::{Choice, MOST_CHOICES, Simulation};
 
 use crate::ir::pass::Keep;
@@ -76,7 +78,7 @@ impl Options {
             model.lazy.iter().try_for_each(|lazy| Err(lazy.refusal("be fair to each process")))?;
             let weak =
                 |id| Fairness::of_steps(model.steps_of(id), false, &model[id].name, model[model[id].control].span);
-            assumed.fairness.extend(model.component_ids().map(weak));
+            assumed.fairness.extend(model.fair_to_all.clone().unwrap_or_else(|| model.component_ids().map(weak).collect()));
         }
         Ok(assumed)
     }
@@ -107,18 +109,34 @@ pub fn check(
     options: &Options,
     listener: &dyn Listener,
 ) -> Result<Report, Diagnostic> {
-    let model = options.assumed_of(model)?;
-    let mut questions = Question::select(&model, sources, &options.only)?;
-    let context = Context::new(sources, &options.resources, listener);
-    let mut report = context.report(&model);
-    context.in_pool(&model, || session::answer(&model, &mut questions, options, &context, &mut report))?;
-    report.checks = questions.into_iter().filter_map(Question::into_check).collect();
-    report.figures.seconds = context.started.elapsed().as_secs_f64();
-    Ok(report)
+    let listener = room::TellsOnce::new(listener);
+    let context = Context::new(sources, &options.resources, &listener);
+    room::with_room([model], sources, |[roomy]| {
+        let assumed = options.assumed_of(roomy)?;
+        let mut questions = Question::select(&assumed, sources, &options.only)?;
+        let mut report = context.report(&assumed);
+        context.in_pool(&assumed, || session::answer(&assumed, &mut questions, options, &context, &mut report))?;
+        report.checks = questions.into_iter().filter_map(Question::into_check).collect();
+        for Check { counterexample, witness, .. } in &mut report.checks {
+            witness.iter_mut().chain([counterexample]).for_each(|run| run.outgrew_the_model = !std::ptr::eq(model, roomy));
+        }
+        report.figures.seconds = context.started.elapsed().as_secs_f64();
+        Ok(report)
+    })
 }
 
 /// Decides the model's first property, and defends the verdict in a game. Gives why not, if the search is cut short.
 pub fn play(
+    model: &Model,
+    sources: &Sources,
+    options: &Options,
+    listener: &dyn Listener,
+    opponent: &mut dyn Opponent,
+) -> Result<Result<Ending, String>, Diagnostic> {
+    room::with_room([model], sources, |[model]| play_once(model, sources, options, listener, opponent))
+}
+
+fn play_once(
     model: &Model,
     sources: &Sources,
     options: &Options,
@@ -153,7 +171,7 @@ pub fn size(
 ) -> Result<Report, Diagnostic> {
     let context = Context::new(sources, resources, listener);
     let mut report = context.report(model);
-    report.figures = context.search_whole(model, Keep::DistinctStates, |_, _| Ok(()))?;
+    report.figures = room::with_room([model], sources, |[model]| context.search_whole(model, Keep::DistinctStates, |_, _| Ok(())))?;
     Ok(report)
 }
 
@@ -165,7 +183,7 @@ pub fn transition_system(
     listener: &dyn Listener,
 ) -> Result<(Option<Lts>, Report), Diagnostic> {
     let context = Context::new(sources, resources, listener);
-    let (lts, figures) = context.transition_system(model, Keep::DistinctStates, |_| Ok(()))?;
+    let (lts, figures) = room::with_room([model], sources, |[model]| context.transition_system(model, Keep::DistinctStates, |_| Ok(())))?;
     Ok((lts, Report { figures, ..context.report(model) }))
 }
 

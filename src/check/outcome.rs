@@ -83,6 +83,9 @@ pub struct Run {
     /// The first state, and the one after each step.
     #[serde(skip)]
     pub states: Vec<Vec<i64>>,
+    /// Those are states of a model with more room than the one that was checked.
+    #[serde(skip)]
+    pub outgrew_the_model: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

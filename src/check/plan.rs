@@ -71,6 +71,12 @@ impl Plan {
         let alarms = questions.iter().map(|question| match question.subject {
             Subject::Deadlock => vec![(Fact::DEADLOCK, Alarm::Deadlock)],
             Subject::Assertions => vec![(Fact::ASSERTION, Alarm::Failure), (Fact::ERROR, Alarm::Failure)],
+            Subject::Property(index) if let Some(atom) = model.properties[index].as_cover() => {
+                let defined = pass::is_defined(&model, &atom.condition);
+                let reached = Expr::all([defined.clone(), atom.condition.clone()]);
+                let undefined = (defined != Expr::TRUE).then(|| (watch(&defined), Alarm::Undefined(vec![atom.condition.clone()])));
+                undefined.into_iter().chain([(watch(&!reached), Alarm::Covered(atom.clone()))]).collect()
+            }
             Subject::Property(index) => match model.properties[index].as_invariant(&model.fairness) {
                 Some(atom) => vec![(watch(&atom.condition), Alarm::Invariant(atom.clone()))],
                 None => {
@@ -91,11 +97,10 @@ impl Plan {
             .iter()
             .flat_map(|property| &property.premises)
             .for_each(|premise| _ = watch(&!premise.condition.clone()));
-        let program = Program::new(
-            Model { watched, ..model.clone() },
-            if exact { Keep::DistinctStates } else { Keep::Nothing },
-            false,
-        );
+        // Leaving a variable out would turn steps into loops.
+        let minds_loops = model.loops_are_deadlocks && questions.iter().any(|own| own.subject == Subject::Deadlock);
+        let keep = if exact || minds_loops { Keep::DistinctStates } else { Keep::Nothing };
+        let program = Program::new(Model { watched, ..model.clone() }, keep, false);
         Self { model, program, violations, alarms }
     }
 

@@ -41,7 +41,7 @@ impl Question {
                 formula: Some(property.text.clone()),
                 place: Some(sources.position(property.span)),
                 fairness: assumed.map(|fairness| fairness.text.clone()).collect(),
-                ..undecided(&property.name, property.logic.name())
+                ..undecided(&property.name, property.built_in.unwrap_or(property.logic.name()))
             };
             (Subject::Property(index), check)
         });
@@ -51,7 +51,10 @@ impl Question {
         for wanted in only.iter().map(|wanted| wanted.trim()) {
             let position =
                 wanted.parse::<usize>().ok().and_then(|position| position.checked_sub(1)).map(Subject::Property);
-            let named = questions.iter_mut().filter(|own| own.check.name == wanted || Some(own.subject) == position);
+            let is_of_sort =
+                |own: &Self| matches!(own.subject, Subject::Property(index) if model.properties[index].built_in == Some(wanted));
+            let named =
+                questions.iter_mut().filter(|own| own.check.name == wanted || Some(own.subject) == position || is_of_sort(own));
             if named.map(|question| question.is_asked = true).count() == 0 {
                 let names = questions.iter().map(|question| question.check.name.as_str());
                 let fallback = format!("the checks are: {}", itertools::join(names.clone(), ", "));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::outcome::{Assignment, Remark, Run, Step, Transfer};
 use crate::ir::interpret::{Ending, Interpreter, Path};
-use crate::ir::{Model, Program, Role, Scalar, Type, VariableId};
+use crate::ir::{CommandId, Model, Program, Role, Scalar, Type, VariableId};
 use crate::search::PackedPath;
 use crate::source::{Sources, Span};
 
@@ -111,8 +111,7 @@ impl<'r> Replay<'r> {
                     for (position, cell) in
                         Type::positions(indices).zip(cells).filter(|(_, cell)| before[*cell] != after[*cell])
                     {
-                        let suffix = indices.iter().zip(position).map(|(ty, at)| format!("[{}]", ty.show(at))).join("");
-                        changes.push(Assignment { variable: name() + &suffix, value: element.show(after[cell]) });
+                        changes.push(Assignment { variable: self.model.element_name(id, &position), value: element.show(after[cell]) });
                     }
                 }
                 _ => changes.push(Assignment { variable: name(), value: self.value_of(id, after) }),
@@ -120,6 +119,21 @@ impl<'r> Replay<'r> {
         }
         changes
     }
+}
+
+/// What the commands of a step do. One that goes on for the same leader need not name it again.
+fn describe(model: &Model, path: &Path) -> String {
+    const MOST_NAMED: usize = 6;
+    let leader = |id: &CommandId| model[*id].moves.first().map_or("", |step| &model[step.component].name);
+    let rest = path.chain.windows(2).filter(|pair| !model[pair[1]].description.is_empty()).map(|pair| {
+        let text = model[pair[1]].description.as_str();
+        text.strip_prefix(leader(&pair[0])).and_then(|text| text.strip_prefix(": ")).unwrap_or(text)
+    });
+    let mut parts = [model[path.chain[0]].description.as_str()].into_iter().chain(rest).collect_vec();
+    if parts.len() > MOST_NAMED {
+        parts.splice(MOST_NAMED - 2..parts.len() - 1, ["..."]);
+    }
+    parts.join("; ") + if path.is_endless { "; and so on for ever, in one atomic sequence" } else { "" }
 }
 
 fn nested(indices: &[Scalar], element: &Scalar, cells: &[i64]) -> String {
@@ -148,26 +162,22 @@ impl Replayed<'_> {
     pub fn take(&mut self, path: &Path) {
         let Replay { model, sources, .. } = self.replay;
         if let Some(command) = path.command.map(|id| &model[id]).filter(|command| !command.moves.is_empty()) {
-            let messages = path.messages.iter().map(|(message, payload)| Transfer {
+            let messages = path.notes.messages.iter().map(|(message, payload)| Transfer {
                 fate: message.fate,
                 name: message.name.clone(),
                 from: model.party_name(&message.from).into(),
                 to: message.to.iter().map(|party| model.party_name(party).into()).collect(),
-                payload: message
-                    .payload
-                    .iter()
-                    .zip(payload)
-                    .map(|(expr, value)| model.type_of(expr).show(*value))
-                    .collect(),
+                payload: message.show(model, payload),
             });
+            let movers = path.chain.iter().flat_map(|id| &model[*id].moves).map(|step| step.component);
             self.run.trace.push(Step {
-                description: path.lazy_label.and(path.label(model)).unwrap_or_else(|| command.description.clone()),
+                description: path.lazy_label.and(path.label(model)).unwrap_or_else(|| describe(model, path)),
                 label: path.label(model),
                 heading: command.heading.clone(),
-                movers: command.moves.iter().map(|step| model[step.component].name.clone()).collect(),
+                movers: movers.unique().map(|id| model[id].name.clone()).collect(),
                 messages: messages.collect(),
                 changes: self.replay.changes(&self.state, path.target),
-                place: sources.position(command.span),
+                place: sources.position(model[path.chain[0]].span),
             });
             self.run.states.push(path.target.to_vec());
         }
@@ -190,12 +200,11 @@ impl Replayed<'_> {
         let involved: std::collections::HashSet<_> =
             self.run.trace.iter().flat_map(|step| &step.movers).chain(ends).collect();
         let channels = model
-            .variables
-            .iter()
-            .filter(|variable| matches!(variable.ty, Type::Queue(_)))
-            .map(|variable| &variable.name);
-        let all = model.components.iter().map(|component| &component.name).chain(channels);
-        self.run.lifelines = all.filter(|name| involved.contains(name)).unique().cloned().collect();
+            .variable_ids()
+            .filter(|id| matches!(model[*id].ty, Type::Queue(_)))
+            .map(|id| model.full_name(id));
+        let all = model.components.iter().map(|component| component.name.clone()).chain(channels);
+        self.run.lifelines = all.filter(|name| involved.contains(name)).unique().collect();
         self.run
     }
 }

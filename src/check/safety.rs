@@ -21,13 +21,15 @@ pub enum Alarm {
     Invariant(Atom),
     /// One of a property's conditions cannot be evaluated.
     Undefined(Vec<Expr>),
+    /// This one proves its property.
+    Covered(Atom),
 }
 
 impl Alarm {
     /// Replays a path, and confirms that the alarm is true at its end.
     pub fn explain(&self, replay: &Replay, path: &PackedPath) -> Result<Run, Diverged> {
         let mut replayed = replay.follow(path)?;
-        let (interpreter, state) = (&replay.interpreter, replayed.state.clone());
+        let (interpreter, state) = (&replay.interpreter, replay.interpreter.observe(&replayed.state).into_owned());
         let undefined = |fault| format!("the property cannot be evaluated here: {fault}");
         match self {
             Self::Deadlock => explain_deadlock(replay, &mut replayed)?,
@@ -37,10 +39,14 @@ impl Alarm {
                 Ok(false) => replayed.remark(format!("`{}` is false", atom.bare_text()), None),
                 Err(fault) => replayed.remark(undefined(fault), None),
             },
+            Self::Covered(atom) => replayed.remark(format!("`{}` is reached", atom.bare_text()), None),
             Self::Undefined(atoms) => {
                 let fault = atoms.iter().find_map(|atom| interpreter.holds(atom, &state).err()).ok_or(Diverged)?;
                 replayed.remark(undefined(fault), None);
             }
+        }
+        if path.may_be_long {
+            replayed.remark("a shorter run may show the same".into(), None);
         }
         Ok(replayed.finish())
     }
@@ -48,13 +54,21 @@ impl Alarm {
 
 fn explain_deadlock(replay: &Replay, replayed: &mut Replayed) -> Result<(), Diverged> {
     let (model, interpreter, state) = (replay.model, &replay.interpreter, replayed.state.clone());
-    let is_stuck = interpreter.steps(&state, |_| ControlFlow::<()>::Continue(())) == ControlFlow::Continue(false);
-    if !is_stuck || interpreter.holds(&model.proper_end, &state) != Ok(false) {
+    let mut loops = Vec::new();
+    let is_live = interpreter.steps(&state, |path| {
+        loops.extend(path.command.filter(|_| path.ending == Ending::Completed).map(|id| &model[id]));
+        ControlFlow::<()>::Continue(())
+    });
+    if is_live != ControlFlow::Continue(false) || interpreter.holds(&model.proper_end, &state) != Ok(false) {
         return Err(Diverged);
     }
-    replayed.remark("no step is possible".into(), None);
+    replayed.remark(if loops.is_empty() { "no step is possible" } else { "no step changes the state" }.into(), None);
+    for command in loops.into_iter().unique_by(|command| command.span).take(MOST_HELD_UP) {
+        replayed.remark(format!("{} leads back here", command.description), Some(command.span));
+    }
     for (id, component) in model.component_ids().zip(&model.components) {
-        let Some(location) = component.locations.get(interpreter.location(id, &state) as usize) else { continue };
+        let location = component.locations.get(interpreter.location(id, &state) as usize);
+        let Some(location) = location.filter(|location| !location.description.is_empty()) else { continue };
         let may_stop = if location.proper_end { ", which is a proper end" } else { "" };
         replayed.remark(format!("{} is {}{may_stop}", component.name, location.description), Some(location.span));
     }
@@ -75,13 +89,7 @@ fn explain_deadlock(replay: &Replay, replayed: &mut Replayed) -> Result<(), Dive
 fn explain_failure(replay: &Replay, replayed: &mut Replayed) -> Result<(), Diverged> {
     let state = replayed.state.clone();
     let found = replay.interpreter.steps(&state, |path| {
-        let (text, span) = match (&path.ending, path.failed_assertion) {
-            (Ending::Error(fault, span), _) => {
-                (format!("run-time error in `{}`: {fault}", replay.sources.quote(*span)), *span)
-            }
-            (Ending::Completed, Some(span)) => (format!("`{}` fails", replay.sources.quote(span)), span),
-            _ => return ControlFlow::Continue(()),
-        };
+        let Some((text, span)) = path.failure(replay.sources) else { return ControlFlow::Continue(()) };
         replayed.take(&path);
         replayed.remark(text, Some(span));
         ControlFlow::Break(())
@@ -89,9 +97,20 @@ fn explain_failure(replay: &Replay, replayed: &mut Replayed) -> Result<(), Diver
     found.break_value().ok_or(Diverged)
 }
 
+/// A run of no steps, if the way to an initial state has a false assertion or a run-time error.
+pub fn failure_at_start(replay: &Replay) -> Option<Run> {
+    let found = replay.interpreter.initial(|path| {
+        let Some((text, span)) = path.failure(replay.sources) else { return ControlFlow::Continue(()) };
+        let mut replayed = replay.at(path.target.to_vec());
+        replayed.remark(format!("on the way to an initial state, {text}"), Some(span));
+        ControlFlow::Break(replayed.finish())
+    });
+    found.break_value()
+}
+
 /// A model must have an initial state, and no run-time error on the way to one.
 pub fn check_start(model: &Model, program: &Program, facts: &[u32], states: u64) -> Result<(), Diagnostic> {
-    if Fact::ERROR.is_in(facts) {
+    if Fact::ERROR.is_in(facts) && (states == 0 || !model.start_can_fail) {
         let found = Interpreter::new(model).pinning(program.sliced.clone()).initial(|path| match path.ending {
             Ending::Error(fault, span) => {
                 ControlFlow::Break(Diagnostic::at(span, format!("run-time error in an initial state: {fault}")))
@@ -99,7 +118,7 @@ pub fn check_start(model: &Model, program: &Program, facts: &[u32], states: u64)
             _ => ControlFlow::Continue(()),
         });
         let error = found.break_value().unwrap_or_else(|| Diagnostic::new("run-time error in an initial state"));
-        return Err(error.hint("this is evaluated for every value of the variables in it"));
+        return Err(if model.start_can_fail { error } else { error.hint("this is evaluated for every value of the variables in it") });
     }
     if states > 0 {
         return Ok(());

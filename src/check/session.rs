@@ -5,14 +5,15 @@
 
 use itertools::Itertools;
 
-use super::outcome::{Figures, NeverRan, Report, Run, Verdict};
+use super::outcome::{Figures, NeverRan, Remark, Report, Run, Verdict};
 use super::plan::Plan;
 use super::question::{Question, Subject};
 use super::replay::{Diverged, Replay};
+use super::safety::{self, Alarm};
 use super::stage::Stage;
 use super::{Context, Halt, NO_FAIR_RUN, Options, temporal};
 use crate::ir::{Fact, Model, Property};
-use crate::search::{Coverage, Search, Stop, Unfolding};
+use crate::search::{Coverage, PackedPath, Probe, Search, Stop, Unfolding};
 use crate::source::Diagnostic;
 
 /// How many more states the open checks get once one has failed.
@@ -90,6 +91,16 @@ struct Session<'s, 'q> {
 
 impl<'s> Session<'s, '_> {
     fn run(&mut self) -> Result<Figures, Diagnostic> {
+        let assertions = self.questions.iter().position(|question| question.subject == Subject::Assertions);
+        let failure = assertions.filter(|_| self.plan.model.start_can_fail).and_then(|_| safety::failure_at_start(&self.replay));
+        let Some((number, run)) = assertions.zip(failure) else { return self.run_searches() };
+        self.refute(number, Ok(run));
+        self.failed_at = Some(0);
+        // There may be no initial state left to decide the others from.
+        self.run_searches().or_else(|error| Ok(self.stage.finished(Figures { stopped: Some(error.message), ..Figures::default() })))
+    }
+
+    fn run_searches(&mut self) -> Result<Figures, Diagnostic> {
         let has_temporal = (0..self.questions.len()).any(|number| self.temporal(number).is_some());
         let mut unfolding = has_temporal.then(|| self.stage.unfolding()).transpose();
         let mut stopped = None;
@@ -133,7 +144,7 @@ impl<'s> Session<'s, '_> {
     /// The property of a question that no single state can settle.
     fn temporal(&self, number: usize) -> Option<&'s Property> {
         let (Subject::Property(index), model) = (self.questions[number].subject, &self.plan.model) else { return None };
-        Some(&model.properties[index]).filter(|property| property.as_invariant(&model.fairness).is_none())
+        Some(&model.properties[index]).filter(|own| own.as_invariant(&model.fairness).or(own.as_cover()).is_none())
     }
 
     fn awaits_search(&self) -> bool {
@@ -187,10 +198,15 @@ impl<'s> Session<'s, '_> {
         })?;
         for number in (0..self.questions.len()).filter(|number| !self.plan.alarms[*number].is_empty()) {
             let is_temporal = self.temporal(number).is_some();
+            let is_cover = self.plan.alarms[number].iter().any(|(_, alarm)| matches!(alarm, Alarm::Covered(_)));
             match &mut *self.questions[number] {
                 question if !question.is_open() => {}
                 question if figures.stopped.is_some() && question.is_asked => {
                     question.check.reason.clone_from(&figures.stopped)
+                }
+                _ if figures.complete && figures.stopped.is_none() && is_cover => {
+                    let remark = Remark { after: 0, text: "no run reaches it".into(), place: None };
+                    self.refute(number, Ok(Run { remarks: vec![remark], ..Run::default() }));
                 }
                 question if figures.complete && figures.stopped.is_none() && !is_temporal => {
                     question.check.verdict = Verdict::Holds
@@ -204,6 +220,7 @@ impl<'s> Session<'s, '_> {
 
     fn explore(&mut self, search: &mut Search) -> Result<(), Halt> {
         let (mut wanted, mut sightings) = (self.wanted_facts(), Vec::new());
+        let mut probe = Probe::default();
         while !search.is_complete() && self.awaits_search() {
             if !self.options.keep_going
                 && self.failed_at.is_some_and(|states| search.states() > states + STATES_AFTER_FAILURE)
@@ -212,20 +229,37 @@ impl<'s> Session<'s, '_> {
             }
             let result = search.advance(&wanted, &mut sightings);
             for sighting in sightings.drain(..) {
-                let path = search.path_to(&sighting);
-                for (number, alarms) in self.plan.alarms.iter().enumerate() {
-                    if let Some((_, alarm)) =
-                        alarms.iter().find(|(fact, _)| *fact == sighting.fact && self.questions[number].is_open())
-                    {
-                        self.refute(number, alarm.explain(&self.replay, &path));
-                    }
-                }
-                self.failed_at.get_or_insert(search.states());
+                self.settle(sighting.fact, &search.path_to(&sighting), search.states());
                 wanted = self.wanted_facts();
             }
             result?;
+            if self.awaits_search()
+                && !search.is_complete()
+                && let Some((fact, path)) = probe.follow(search, &wanted)
+            {
+                self.settle(fact, &path, search.states());
+                wanted = self.wanted_facts();
+            }
         }
         Ok(())
+    }
+
+    /// Decides the questions that wait for a fact, which is true at the end of a path.
+    fn settle(&mut self, fact: Fact, path: &PackedPath, states: u64) {
+        for (number, alarms) in self.plan.alarms.iter().enumerate() {
+            let alarm = alarms.iter().find(|(own, _)| *own == fact).filter(|_| self.questions[number].is_open());
+            match alarm.map(|(_, alarm)| (alarm, alarm.explain(&self.replay, path))) {
+                Some((Alarm::Covered(_), Ok(run))) => {
+                    let check = &mut self.questions[number].check;
+                    (check.verdict, check.witness) = (Verdict::Holds, Some(run));
+                }
+                Some((_, run)) => {
+                    self.refute(number, run);
+                    self.failed_at.get_or_insert(states);
+                }
+                None => {}
+            }
+        }
     }
 
     fn wanted_facts(&self) -> Vec<u32> {

@@ -61,7 +61,7 @@ impl<'s> Simulation<'s> {
     pub fn choices(&self) -> Result<Vec<Choice>, Diagnostic> {
         let (replay, mut choices) = (self.replay(), Vec::new());
         let visit = |path: Path| {
-            choices.extend((path.ending != Ending::Blocked).then(|| self.choice(&replay, &path)));
+            choices.extend((!matches!(path.ending, Ending::Blocked | Ending::Discarded)).then(|| self.choice(&replay, &path)));
             if choices.len() < MOST_CHOICES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         match self.state() {
@@ -79,12 +79,7 @@ impl<'s> Simulation<'s> {
         let mut run = replay.at(self.state().map_or(path.target, |state| state).to_vec());
         run.take(path);
         let step = run.run.trace.pop();
-        let trouble = match (&path.ending, path.failed_assertion) {
-            (Ending::Error(fault, span), _) => {
-                Some(format!("run-time error in `{}`: {fault}", self.sources.quote(*span)))
-            }
-            (_, span) => span.map(|span| format!("`{}` fails", self.sources.quote(span))),
-        };
+        let trouble = path.failure(self.sources).map(|(text, _)| text);
         let text = step
             .as_ref()
             .map_or_else(|| format!("start with {}", run.run.initial.iter().format(", ")), Step::to_string);
@@ -109,8 +104,11 @@ impl<'s> Simulation<'s> {
     }
 
     /// Goes to the start of a run that a check has found, and gives its steps.
-    pub fn rewind_to(&mut self, run: &Run) -> Vec<Choice> {
+    pub fn rewind_to(&mut self, run: &Run) -> Result<Vec<Choice>, Diagnostic> {
         let cells = self.program.cells.in_state;
+        if run.states.is_empty() || run.outgrew_the_model {
+            return Err(Diagnostic::new("there is no run that the simulator can follow").hint("`check` shows why"));
+        }
         let steps = std::iter::once(None).chain(run.trace.iter().cloned().map(Some));
         let mut choices = steps.zip(&run.states).enumerate().map(|(index, (step, state))| Choice {
             text: step.as_ref().map_or("start".into(), Step::to_string),
@@ -120,7 +118,7 @@ impl<'s> Simulation<'s> {
             step,
         });
         self.history = choices.next().into_iter().collect();
-        choices.collect()
+        Ok(choices.collect())
     }
 
     pub fn is_at_a_proper_end(&self) -> bool {

@@ -73,7 +73,7 @@ pub struct Input {
 
 #[derive(Args, Clone, Default)]
 pub struct Reading {
-    /// The model's language, such as tsl, ccs or lotos [default: by the file's extension]
+    /// The model's language, such as tsl, promela, murphi or ccs [default: by the file's extension]
     #[arg(long, value_name = "LANGUAGE")]
     pub from: Option<String>,
     /// Read the model in the process algebra that this rule file defines
@@ -82,6 +82,9 @@ pub struct Reading {
     /// Give a constant another value
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignments)]
     pub set: Vec<Vec<(String, String)>>,
+    /// Define a macro for Promela's preprocessor
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = definition)]
+    pub define: Vec<(String, String)>,
     /// Let each queue between two TSL processes hold at most N messages [default: as many as the charts need]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub queue: Option<u16>,
@@ -308,6 +311,11 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
         depth += i32::from("([{".contains(character)) - i32::from(")]}".contains(character));
         character == ',' && depth == 0
     })
+}
+
+fn definition(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    if name.is_empty() { Err("write it as NAME or NAME=VALUE") } else { Ok((name.into(), value.into())) }
 }
 
 fn assignments(text: &str) -> Result<Vec<(String, String)>, &'static str> {

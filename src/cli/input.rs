@@ -63,6 +63,7 @@ impl Loader {
         Ok(Settings {
             process: None,
             constants: reading.set.concat(),
+            macros: reading.define.clone(),
             queue_capacity: reading.queue.map(usize::from),
             properties: reading.properties.iter().map(|path| sources.read(path)).collect::<Result<_, _>>()?,
             formulas: formulas

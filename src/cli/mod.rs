@@ -149,7 +149,7 @@ fn compile(arguments: arguments::Compile, loader: &mut Loader) -> Result<Status,
     output.as_deref().map_or(Ok(()), |path| loader.refuse_to_overwrite(path))?;
     match to {
         Output::Model(target) => {
-            let export = emit::export(&model, target)?;
+            let export = emit::export(&*check::with_likely_room(&model, &loader.sources)?, target)?;
             output::write(output.as_deref(), |out| out.write_all(export.text.as_bytes()))?;
             for emit::Omission { property, reason, span } in export.omissions {
                 let place = loader.sources.position(span);
@@ -187,6 +187,7 @@ fn simulate(arguments: arguments::Simulate, loader: &mut Loader) -> Result<Statu
     let arguments::Simulate { input, steps, seed, replay, fair, search } = arguments;
     let model = loader.model(&input.model, &input.reading, search.engine, &[])?;
     let options = Options { resources: search.resources(), fair, ..Options::default() };
+    let model = check::with_likely_room(&model, &loader.sources)?;
     let mut prompt = prompt::Prompt::new()?;
     let mut simulator = simulator::Simulator::new(&model, &loader.sources, &options, seed, &mut prompt);
     match steps {

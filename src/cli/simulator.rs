@@ -184,7 +184,7 @@ impl<'s> Simulator<'s> {
                     report.checks.iter().find_map(|check| check.reason.clone()).unwrap_or_else(|| "it holds".into());
                 Diagnostic::new(format!("`{name}` has no counterexample: {reason}"))
             })?;
-        self.ahead = self.simulation.rewind_to(run).into();
+        self.ahead = self.simulation.rewind_to(run)?.into();
         let repeats = run
             .loop_from
             .filter(|from| *from < run.trace.len())

@@ -281,7 +281,7 @@ impl Writer<'_> {
         let bound = |value| self.operand(&Expr::Int(value), Level::Atom);
         match ty {
             Scalar::Bool => "Bool".into(),
-            Scalar::Range(bounds) => format!("{{{}..{}}}", bound(bounds.low), bound(bounds.high)),
+            Scalar::Range(bounds) | Scalar::Coded(bounds, _) => format!("{{{}..{}}}", bound(bounds.low), bound(bounds.high)),
             Scalar::Enum(_) => format!("{{{}}}", ty.values().map(|value| self.expr(&value)).format(", ")),
         }
     }

@@ -1,5 +1,6 @@
 //! The one expression printer. Each target gives it a table of spellings.
 
+use heck::ToSnakeCase;
 use itertools::Itertools;
 
 use crate::ir::{Enumeration, Expr, Operator, Place};
@@ -87,10 +88,21 @@ pub trait Dialect {
 fn binary<D: Dialect + ?Sized>(dialect: &D, operator: Operator, left: &Expr, right: &Expr) -> (Level, String) {
     use Level::{Atom, Comparison, Product, Remainder, Sum};
     let compare = |symbol| (symbol, Comparison, Remainder, Remainder);
+    let on_bits = |symbol| (symbol, Level::Any, Atom, Atom);
     let (symbol, level, left_level, right_level) = match (operator, D::SPELLING.division) {
         (Operator::Divide, Division::Call(name, _)) | (Operator::Modulo, Division::Call(_, name)) => {
             return (Atom, format!("{name}({}, {})", dialect.expr(left), dialect.expr(right)));
         }
+        (Operator::Quotient | Operator::Remainder | Operator::ShiftLeft | Operator::ShiftRight, Division::Call(..))
+        | (Operator::Quotient | Operator::Remainder, _) => {
+            let name = format!("{operator:?}").to_snake_case();
+            return (Atom, format!("{name}({}, {})", dialect.expr(left), dialect.expr(right)));
+        }
+        (Operator::BitAnd, _) => on_bits("&"),
+        (Operator::BitOr, _) => on_bits("|"),
+        (Operator::BitXor, _) => on_bits("^"),
+        (Operator::ShiftLeft, _) => on_bits("<<"),
+        (Operator::ShiftRight, _) => on_bits(">>"),
         (Operator::Divide, Division::Infix(symbol, _)) => (symbol, Product, Atom, Atom),
         (Operator::Modulo, Division::Infix(_, symbol)) => (symbol, Remainder, Atom, Atom),
         (Operator::Add, _) => ("+", Sum, Sum, Product),

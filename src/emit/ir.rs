@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::expr::{Dialect, Division, Level, Spelling};
 use super::indent;
 use crate::ir::{
-    Command, Component, Enumeration, Expr, Fairness, FairnessKind, Formula, Message, Model, Party, Place, Role,
-    StepSet, Stmt, StmtKind, Type, VariableId,
+    Command, Component, Enumeration, Expr, Fairness, FairnessKind, Formula, Message, Model, Party, Place, Position, Role,
+    StepSet, Stmt, StmtKind, Type, Variable, VariableId,
 };
 
 #[derive(Template)]
@@ -74,13 +74,24 @@ impl Writer<'_> {
                 lines.extend(indent(self.block(otherwise)));
                 return lines;
             }
+            StmtKind::While(condition, body) => {
+                return [format!("while {}", self.expr(condition))].into_iter().chain(indent(self.block(body))).collect();
+            }
+            StmtKind::Discard => "discard".into(),
+            StmtKind::Mark(mark) => format!("mark {mark}"),
+            StmtKind::Outgrow(need) => format!("need room {}", self.expr(need)),
             StmtKind::Assume(condition) => format!("assume {}", self.expr(condition)),
             StmtKind::Assert(condition) => format!("assert {}", self.expr(condition)),
-            StmtKind::Require(condition) => format!("require {}", self.expr(condition)),
+            StmtKind::Require(condition, None) => format!("require {}", self.expr(condition)),
+            StmtKind::Require(condition, Some(reason)) => format!("require {} else {reason:?}", self.expr(condition)),
             StmtKind::Push { queue, values, sorted } => {
                 format!("{} {} ({})", if *sorted { "insert" } else { "append" }, name(queue), self.list(values))
             }
             StmtKind::Take { queue, position, into, keep } => {
+                let position = match position {
+                    Position::At(position) => position.to_string(),
+                    Position::Matching(pattern) => format!("first ({})", self.pattern(pattern)),
+                };
                 let into = into.iter().map(|place| place.as_ref().map_or("_".into(), |place| self.place(place)));
                 format!(
                     "{} {}[{position}] into ({})",
@@ -89,7 +100,7 @@ impl Writer<'_> {
                     into.format(", ")
                 )
             }
-            StmtKind::Show(Message { fate, name, from, to, payload }) => {
+            StmtKind::Show(Message { fate, name, from, to, payload, .. }) => {
                 let party = |party: &Party| self.model.party_name(party).to_owned();
                 let (fate, to) = (format!("{fate:?}").to_lowercase(), to.iter().map(party).join(", "));
                 format!("show {name}({}) {fate}, from {} to {to}", self.list(payload), party(from))
@@ -101,6 +112,10 @@ impl Writer<'_> {
         exprs.iter().map(|expr| self.expr(expr)).join(", ")
     }
 
+    fn pattern(&self, fields: &[Option<Expr>]) -> String {
+        fields.iter().map(|field| field.as_ref().map_or("_".into(), |value| self.expr(value))).join(", ")
+    }
+
     fn steps(&self, steps: &StepSet) -> String {
         format!("{{{}}}", steps.iter().map(|id| id.0).format(", "))
     }
@@ -108,7 +123,8 @@ impl Writer<'_> {
     fn fairness(&self, fairness: &Fairness) -> String {
         match &fairness.kind {
             FairnessKind::Often(condition) => format!("often {}", self.expr(condition)),
-            FairnessKind::Weak(steps) => format!("weak {}", self.steps(steps)),
+            FairnessKind::Weak(waiting, served) if waiting == served => format!("weak {}", self.steps(served)),
+            FairnessKind::Weak(waiting, served) => format!("weak {} served by {}", self.steps(waiting), self.steps(served)),
             FairnessKind::Strong(steps) => format!("strong {}", self.steps(steps)),
             FairnessKind::Response(cause, effect) => {
                 format!("often {} if often {}", self.steps(effect), self.steps(cause))
@@ -133,8 +149,7 @@ impl Dialect for Writer<'_> {
     };
 
     fn place(&self, place: &Place) -> String {
-        let indices = place.indices.iter().map(|index| format!("[{}]", self.expr(index)));
-        format!("{}{}", self.model.full_name(place.variable), indices.format(""))
+        Variable::indexed(&self.model.full_name(place.variable), place.indices.iter().map(|index| self.expr(index)))
     }
 
     fn member(&self, names: &Enumeration, index: usize) -> String {
@@ -150,10 +165,10 @@ impl Dialect for Writer<'_> {
             Expr::Within(value, bounds) => format!("({} within {bounds})", self.expr(value)),
             Expr::Length(queue) => format!("len({})", self.model.full_name(*queue)),
             Expr::Holds { queue, pattern, anywhere } => {
-                let fields = pattern.iter().map(|field| field.as_ref().map_or("_".into(), |value| self.expr(value)));
                 let function = if *anywhere { "contains" } else { "first" };
-                format!("{function}({}, ({}))", self.model.full_name(*queue), fields.format(", "))
+                format!("{function}({}, ({}))", self.model.full_name(*queue), self.pattern(pattern))
             }
+            Expr::Passes(mark) => format!("passes {mark}"),
             Expr::Took(steps) => format!("took {}", self.steps(steps)),
             _ => self.expr(expr),
         }

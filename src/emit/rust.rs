@@ -8,13 +8,16 @@ use itertools::Itertools;
 use super::expr::{Dialect, Division, Spelling};
 use super::indent;
 use crate::ir::{
-    Command, CommandId, ComponentId, Enumeration, Expr, Fact, Model, Move, Place, Program, Scalar, Shape, Slot, Stmt,
-    StmtKind,
+    self, Command, CommandId, ComponentId, Enumeration, Expr, Fact, MOST_ROUNDS, Model, Move, Place, Program, Scalar,
+    Shape, Slot, Stmt, StmtKind, Type, VariableId,
 };
 
-/// rustc's time grows faster than the size of a function, so a large model is cut into many.
-const COMMANDS_PER_GROUP: usize = 48;
-const MOST_COMMANDS_INLINED: usize = 160;
+/// rustc's time grows faster than the size of a function, so a large model is cut into many. Sizes are in bytes
+/// of source.
+const LARGEST_GROUP: usize = 24_000;
+const LARGEST_INLINED: usize = 80_000;
+/// A state of more words than this is changed where it will be handed over, and not in registers.
+const MOST_WORDS_IN_REGISTERS: usize = 4;
 /// A move with more edges than this is looked up in a table.
 const MOST_EDGES_SPELT_OUT: usize = 8;
 
@@ -24,13 +27,18 @@ struct Library {
     shape: Shape,
     /// For each array, where its elements lie: 32 times the word plus the shift.
     positions: Vec<(usize, Vec<usize>)>,
+    is_in_registers: bool,
+    loops_are_deadlocks: bool,
+    has_turns: bool,
+    /// Each derived variable, and the lines that give it its value.
+    derived: Vec<(usize, Vec<String>)>,
     moves: Vec<Vec<usize>>,
     initial: Body,
     commands: Vec<Body>,
     groups: Vec<Group>,
     inline_groups: bool,
-    /// The groups of each rank, and whether it is the rank for dead ends.
-    ranks: Vec<(Vec<usize>, bool)>,
+    /// The groups of each rank, and its number.
+    ranks: Vec<(Vec<usize>, u32)>,
     watched: Vec<(Fact, String)>,
     proper_end: String,
 }
@@ -46,6 +54,7 @@ struct Body {
 
 /// Consecutive commands whose first move is made by the same component.
 struct Group {
+    leader: Option<usize>,
     location: String,
     /// The commands to try for each pattern of locations.
     arms: Vec<(String, Vec<usize>)>,
@@ -56,7 +65,7 @@ pub fn write(program: &Program) -> String {
     let mut tables = IndexSet::new();
     let commands = model.commands.iter().zip(&program.actions).map(|(command, action)| {
         let (looked_up, spelt_out): (Vec<_>, Vec<_>) = command.moves.iter().partition(|step| is_long(step));
-        let is_dispatched = |step: &Move| leader(command) == Some(step.component);
+        let is_dispatched = |step: &Move| dispatcher(command) == Some(step.component);
         let tests = spelt_out.iter().filter(|step| !is_dispatched(step)).map(|step| model.can_make(step));
         let guard = writer.expr(&Expr::all(tests.chain([command.guard.clone()])));
         let effects = spelt_out.iter().filter_map(|step| Some(model.effect_of(step)?.at(command.span)));
@@ -71,22 +80,29 @@ pub fn write(program: &Program) -> String {
         Body {
             guard: tests.into_iter().chain([format!("({guard})")]).join(" && "),
             action: *action,
-            is_called_once: leader(command).is_none() || command.moves[0].edges.len() == 1,
+            is_called_once: dispatcher(command).is_none() || command.moves[0].edges.len() == 1,
             ..body
         }
     });
-    let commands = commands.collect();
+    let commands: Vec<Body> = commands.collect();
     let mut groups = Vec::new();
+    let size = |id: &CommandId| commands[id.0].guard.len() + commands[id.0].lines.iter().map(String::len).sum::<usize>();
     let ranks = model.ranks().into_iter().map(|rank| {
         let first = groups.len();
-        let leader = |id: &CommandId| leader(&model[*id]);
-        for run in rank.chunk_by(|a, b| leader(a) == leader(b)).flat_map(|run| run.chunks(COMMANDS_PER_GROUP)) {
-            groups.push(writer.group(leader(&run[0]), run));
+        for ir::Group { leader, commands, .. } in rank.groups {
+            let mut total = 0;
+            let key = |id: &CommandId| {
+                total += size(id);
+                (total / LARGEST_GROUP, dispatcher(&model[*id]))
+            };
+            for ((_, dispatcher), run) in &commands.into_iter().chunk_by(key) {
+                groups.push(writer.group(leader, dispatcher, &run.collect_vec()));
+            }
         }
-        ((first..groups.len()).collect(), model[rank[0]].rank == Command::DEAD_END)
+        ((first..groups.len()).collect(), rank.number)
     });
     let ranks = ranks.collect();
-    let arrays = model.variable_ids().filter(|id| !model[*id].indices().is_empty());
+    let arrays = model.variable_ids().filter(|id| model[*id].in_state() && !model[*id].indices().is_empty());
     let positions = arrays.map(|id| {
         let slots = &program.layout.slots[program.cells.range(id)];
         (id.0, slots.iter().map(|slot| 32 * slot.word + slot.shift as usize).collect())
@@ -96,9 +112,13 @@ pub fn write(program: &Program) -> String {
         positions: positions.collect(),
         initial: writer.body(&model.initial),
         moves: tables.into_iter().collect(),
+        is_in_registers: program.shape.state <= MOST_WORDS_IN_REGISTERS,
+        loops_are_deadlocks: model.loops_are_deadlocks,
+        has_turns: model.commands.iter().any(|command| command.holder.is_some()),
+        derived: model.derived.iter().map(|(id, block)| (id.0, writer.body(block).lines)).collect(),
+        inline_groups: model.command_ids().map(|id| size(&id)).sum::<usize>() <= LARGEST_INLINED,
         commands,
         groups,
-        inline_groups: model.commands.len() <= MOST_COMMANDS_INLINED,
         ranks,
         watched: model
             .watched
@@ -115,7 +135,7 @@ fn is_long(step: &Move) -> bool {
 }
 
 /// The component by whose location a command is dispatched.
-fn leader(command: &Command) -> Option<ComponentId> {
+fn dispatcher(command: &Command) -> Option<ComponentId> {
     command.moves.first().filter(|step| !is_long(step)).map(|step| step.component)
 }
 
@@ -136,38 +156,46 @@ struct Bits {
 }
 
 impl Writer<'_> {
-    fn group(&self, leader: Option<ComponentId>, commands: &[CommandId]) -> Group {
-        let model = &self.0.model;
-        let Some(leader) = leader else {
-            return Group {
-                location: "()".into(),
-                arms: vec![("()".into(), commands.iter().map(|id| id.0).collect())],
-            };
+    fn group(&self, leader: Option<ComponentId>, dispatcher: Option<ComponentId>, commands: &[CommandId]) -> Group {
+        let (model, leader) = (&self.0.model, leader.map(|id| id.0));
+        let Some(dispatcher) = dispatcher else {
+            let arms = vec![("()".into(), commands.iter().map(|id| id.0).collect())];
+            return Group { leader, location: "()".into(), arms };
         };
         let tried_at = commands.iter().flat_map(|id| model[*id].moves[0].edges.iter().map(|(from, _)| (*from, id.0)));
         let arms = tried_at.into_group_map().into_iter().sorted().map(|(from, commands)| (from.to_string(), commands));
-        Group { location: self.place(&model[leader].control.into()), arms: arms.collect() }
+        Group { leader, location: self.place(&model[dispatcher].control.into()), arms: arms.collect() }
     }
 
     fn body(&self, block: &[Stmt]) -> Body {
         let (model, stmts) = (&self.0.model, Stmt::all_in(block));
-        let mentioned = stmts.iter().flat_map(|stmt| stmt.kind.writes());
+        let reads = stmts.iter().flat_map(|stmt| stmt.kind.exprs()).flat_map(Expr::reads);
+        let mentioned = stmts.iter().flat_map(|stmt| stmt.kind.writes()).chain(reads);
         let scratch = mentioned.filter(|id| !model[*id].in_state()).unique();
-        let declarations =
-            scratch.map(|id| format!("let mut v{} = {};", id.0, self.expr(&model[id].element().least())));
         Body {
             guard: "true".into(),
             action: 0,
             choices: stmts.iter().filter(|stmt| matches!(stmt.kind, StmtKind::Choose(_))).count(),
             is_called_once: true,
-            lines: declarations.chain(self.block(block)).collect(),
+            lines: scratch.map(|id| self.declaration(id)).chain(self.block(block)).collect(),
         }
+    }
+
+    fn declaration(&self, id: VariableId) -> String {
+        let variable = &self.0.model[id];
+        let least = self.expr(&variable.element().least());
+        let value = match variable.indices() {
+            _ if self.0.model.continues_a_turn == Some(id) => "out.holder != NOBODY".into(),
+            [] => least,
+            indices => format!("[{least}; {}]", Type::volume(indices)),
+        };
+        format!("let mut v{} = {value};", id.0)
     }
 
     fn block(&self, block: &[Stmt]) -> Vec<String> {
         let mut lines = Vec::new();
         for stmt in block {
-            let unless = |condition: &Expr, action| format!("if {} {{ {action} }}", self.expr(&!condition.clone()));
+            let unless = |condition: &Expr, action: &str| format!("if {} {{ {action} }}", self.expr(&!condition.clone()));
             match &stmt.kind {
                 StmtKind::Assign(place, value) => lines.push(self.assign(place, &self.expr(value))),
                 StmtKind::Choose(place) => {
@@ -182,9 +210,18 @@ impl Writer<'_> {
                     lines.extend(indent(self.block(otherwise)));
                     lines.push("}".into());
                 }
+                StmtKind::While(condition, body) => {
+                    lines.push(format!("{{ let mut rounds = 0u32; while {} {{", self.expr(condition)));
+                    lines.push(format!("    rounds += 1; if rounds > {MOST_ROUNDS} {{ out.fail(); break 'path; }}"));
+                    lines.extend(indent(self.block(body)));
+                    lines.push("} }".into());
+                }
+                StmtKind::Discard => lines.push("out.discard(); break 'path;".into()),
+                StmtKind::Mark(mark) => lines.push(note(self.0.marks[mark])),
+                StmtKind::Outgrow(_) => lines.extend([Fact::NO_ROOM, Fact::ERROR].map(note)),
                 StmtKind::Assume(condition) => lines.push(unless(condition, "break 'path;")),
-                StmtKind::Require(condition) => lines.push(unless(condition, "out.fail(); break 'path;")),
-                StmtKind::Assert(condition) => lines.push(unless(condition, "step.asserted = false;")),
+                StmtKind::Require(condition, _) => lines.push(unless(condition, "out.fail(); break 'path;")),
+                StmtKind::Assert(condition) => lines.push(unless(condition, &note(Fact::ASSERTION))),
                 StmtKind::Show(message) => {
                     lines.extend(
                         message.payload.iter().map(|value| format!("step.show(({}) as u32);", self.expr(value))),
@@ -198,7 +235,7 @@ impl Writer<'_> {
 
     fn assign(&self, place: &Place, value: &str) -> String {
         if !self.0.model[place.variable].in_state() {
-            return format!("v{} = {value};", place.variable.0);
+            return format!("{} = {value};", self.place(place));
         }
         let Bits { prelude, word, shift, slot: Slot { mask, low, .. } } = self.bits(place);
         let change = format!("put(s[{word}], {shift}, {mask}, ({value}) as i64 - ({low}))");
@@ -223,6 +260,10 @@ impl Writer<'_> {
     }
 }
 
+fn note(fact: Fact) -> String {
+    format!("out.facts[{}] |= {};", fact.word(), fact.bit())
+}
+
 fn typed(ty: &Scalar, number: String) -> String {
     if *ty == Scalar::Bool { format!("({number} != 0)") } else { format!("({number})") }
 }
@@ -234,14 +275,17 @@ impl Dialect for Writer<'_> {
         and: "&&",
         or: "||",
         equal: "==",
-        division: Division::Call("quotient", "remainder"),
+        division: Division::Call("divide", "modulo"),
         integer_suffix: "i64",
     };
 
     fn place(&self, place: &Place) -> String {
         let variable = &self.0.model[place.variable];
         if !variable.in_state() {
-            return format!("v{}", place.variable.0);
+            return match Type::volume(variable.indices()) {
+                _ if place.indices.is_empty() => format!("v{}", place.variable.0),
+                length => format!("v{}[below({length}, {})]", place.variable.0, self.expr(&self.0.model.offset(place))),
+            };
         }
         let Bits { prelude, word, shift, slot: Slot { mask, low, .. } } = self.bits(place);
         let offset = if low == 0 { String::new() } else { format!(" + {low}") };

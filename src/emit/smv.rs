@@ -272,7 +272,7 @@ impl Writer<'_> {
         };
         let (cause, effect) = match fairness {
             FairnessKind::Often(condition) => return format!("FAIRNESS {}", Within(self, None).condition(condition)),
-            FairnessKind::Weak(steps) => return format!("FAIRNESS {} | !({})", taken(steps), possible(steps)),
+            FairnessKind::Weak(waiting, served) => return format!("FAIRNESS {} | !({})", taken(served), possible(waiting)),
             FairnessKind::Strong(steps) => (possible(steps), was_taken(steps)),
             FairnessKind::Response(cause, effect) => (was_taken(cause), was_taken(effect)),
         };

@@ -3,6 +3,7 @@
 mod algebra;
 mod aut;
 mod logic;
+mod murphi;
 mod tsl;
 
 use std::path::Path;
@@ -22,6 +23,8 @@ pub struct Settings {
     pub process: Option<String>,
     /// New values for constants, each by name and as text.
     pub constants: Vec<(String, String)>,
+    /// Macros for a preprocessor, each by name and as text.
+    pub macros: Vec<(String, String)>,
     /// The capacity of the queues between processes, if it is limited.
     pub queue_capacity: Option<usize>,
     /// Files with more properties.
@@ -95,7 +98,9 @@ struct BuiltIn {
     outline: fn(&Sources, FileId) -> Read<Vec<Binding>>,
 }
 
-const BUILT_IN: [BuiltIn; 2] = [
+const BUILT_IN: [BuiltIn; 4] = [
+    BuiltIn { name: "murphi", extensions: &["m", "murphi"], largest_file: MAX_FILE_BYTES, read: murphi::read, outline: murphi::outline },
+    BuiltIn { name: "cmurphi", extensions: &[], largest_file: MAX_FILE_BYTES, read: murphi::read_stanford, outline: murphi::outline },
     BuiltIn { name: "tsl", extensions: &["tsl"], largest_file: MAX_FILE_BYTES, read: tsl::read, outline: tsl::outline },
     BuiltIn {
         name: "aut",
@@ -168,6 +173,12 @@ impl Languages {
 }
 
 impl Settings {
+    /// For a language with no preprocessor.
+    fn refuse_macros(&self) -> Read<()> {
+        let error = || Diagnostic::new("`-D` is only for Promela").hint("`--set NAME=VALUE` changes a constant");
+        if self.macros.is_empty() { Ok(()) } else { Err(vec![error()]) }
+    }
+
     /// For a language whose files hold one model.
     fn refuse_other_process(&self, model: &str) -> Read<()> {
         let error = |name| Diagnostic::new(format!("cannot pick `{name}`: the file is one model, `{model}`"));

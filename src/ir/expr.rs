@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Bounds, Enumeration, StepSet, VariableId};
 
 /// A scalar variable, or one element of an array.
@@ -25,6 +27,16 @@ pub enum Operator {
     /// Euclidean: it goes with a remainder that is never negative.
     Divide,
     Modulo,
+    /// C's: it rounds towards zero, and its remainder has the sign of the dividend.
+    Quotient,
+    Remainder,
+    /// These are on two's complement.
+    BitAnd,
+    BitOr,
+    BitXor,
+    /// Front ends see to it that the distance is from 0 to 62.
+    ShiftLeft,
+    ShiftRight,
     Equal,
     NotEqual,
     Less,
@@ -35,6 +47,7 @@ pub enum Operator {
 
 impl Operator {
     /// The result, or `None` for a division by zero.
+    #[inline]
     pub fn apply(self, left: i64, right: i64) -> Option<i64> {
         Some(match self {
             Self::Add => left.wrapping_add(right),
@@ -42,6 +55,13 @@ impl Operator {
             Self::Multiply => left.wrapping_mul(right),
             Self::Divide => left.checked_div_euclid(right)?,
             Self::Modulo => left.checked_rem_euclid(right)?,
+            Self::Quotient => left.checked_div(right)?,
+            Self::Remainder => left.checked_rem(right)?,
+            Self::BitAnd => left & right,
+            Self::BitOr => left | right,
+            Self::BitXor => left ^ right,
+            Self::ShiftLeft => left.wrapping_shl(right as u32),
+            Self::ShiftRight => left.wrapping_shr(right as u32),
             Self::Equal => (left == right).into(),
             Self::NotEqual => (left != right).into(),
             Self::Less => (left < right).into(),
@@ -56,10 +76,14 @@ impl Operator {
     }
 
     pub fn divides(self) -> bool {
-        matches!(self, Self::Divide | Self::Modulo)
+        matches!(self, Self::Divide | Self::Modulo | Self::Quotient | Self::Remainder)
     }
 
-    fn opposite(self) -> Option<Self> {
+    pub fn is_on_bits(self) -> bool {
+        matches!(self, Self::BitAnd | Self::BitOr | Self::BitXor | Self::ShiftLeft | Self::ShiftRight)
+    }
+
+    pub fn opposite(self) -> Option<Self> {
         match self {
             Self::Equal => Some(Self::NotEqual),
             Self::NotEqual => Some(Self::Equal),
@@ -98,6 +122,8 @@ pub enum Expr {
     },
     /// Whether the step that led here was one of these. Only properties and fairness may ask.
     Took(StepSet),
+    /// Whether a path from here passes a [`Mark`](super::StmtKind::Mark). It is the whole of a cover's condition.
+    Passes(usize),
 }
 
 impl Expr {
@@ -159,6 +185,25 @@ impl Expr {
         Self::binary(Operator::Equal, self, other)
     }
 
+    pub fn plus(self, amount: i64) -> Self {
+        Self::binary(if amount < 0 { Operator::Subtract } else { Operator::Add }, self, Self::Int(amount.abs()))
+    }
+
+    /// 1 if a condition holds, and 0 if not.
+    pub fn counted(self) -> Self {
+        Self::if_else(self, Self::Int(1), Self::Int(0))
+    }
+
+    /// Whether a number is other than 0.
+    pub fn is_nonzero(self) -> Self {
+        match self {
+            Self::Case(arms, last) if arms.iter().all(|(_, value)| value.constant().is_some()) => {
+                Self::case(arms.into_iter().map(|(test, value)| (test, value.is_nonzero())), last.is_nonzero())
+            }
+            other => !other.equals(Self::Int(0)),
+        }
+    }
+
     pub fn binary(operator: Operator, left: Self, right: Self) -> Self {
         let folded = left.constant().zip(right.constant()).and_then(|(a, b)| operator.apply(a, b));
         match (folded, operator, left, right) {
@@ -169,6 +214,11 @@ impl Expr {
             | (_, Operator::Multiply, same, Self::Int(1))
             | (_, Operator::Equal, same, Self::Bool(true)) => same,
             (_, Operator::Equal, opposite, Self::Bool(false)) => !opposite,
+            (_, Operator::Add | Operator::Subtract, Self::Binary(inner, base, first), Self::Int(second))
+                if let (Operator::Add | Operator::Subtract, &Self::Int(first)) = (inner, &*first) =>
+            {
+                base.plus(inner.apply(0, first).and_then(|first| operator.apply(first, second)).unwrap_or(0))
+            }
             (_, _, left, right) => Self::Binary(operator, left.into(), right.into()),
         }
     }
@@ -209,7 +259,7 @@ impl Expr {
     }
 
     /// Whether the form of the expression allows a run-time error, whatever the types.
-    fn may_fail(&self) -> bool {
+    pub fn may_fail(&self) -> bool {
         self.contains(&|part| match part {
             Self::Read(place) => !place.indices.is_empty(),
             Self::Binary(operator, ..) => operator.divides(),
@@ -218,13 +268,15 @@ impl Expr {
         })
     }
 
-    pub fn children(&self) -> Vec<&Self> {
+    pub fn children(&self) -> SmallVec<[&Self; 4]> {
         match self {
-            Self::Bool(_) | Self::Int(_) | Self::Member(..) | Self::Length(_) | Self::Took(_) => Vec::new(),
+            Self::Bool(_) | Self::Int(_) | Self::Member(..) | Self::Length(_) | Self::Took(_) | Self::Passes(_) => {
+                SmallVec::new()
+            }
             Self::Read(place) => place.indices.iter().collect(),
-            Self::Not(operand) | Self::Within(operand, _) => vec![operand],
+            Self::Not(operand) | Self::Within(operand, _) => smallvec![&**operand],
             Self::All(operands) | Self::Any(operands) => operands.iter().collect(),
-            Self::Binary(_, left, right) => vec![left, right],
+            Self::Binary(_, left, right) => smallvec![&**left, &**right],
             Self::Case(arms, otherwise) => {
                 arms.iter().flat_map(|(condition, value)| [condition, value]).chain([&**otherwise]).collect()
             }
@@ -266,7 +318,7 @@ impl Expr {
     pub fn rewrite(&self, change: &mut impl FnMut(Self) -> Self) -> Self {
         let mut inner = |child: &Self| child.rewrite(change);
         let rebuilt = match self {
-            Self::Bool(_) | Self::Int(_) | Self::Member(..) | Self::Length(_) | Self::Took(_) => self.clone(),
+            Self::Bool(_) | Self::Int(_) | Self::Member(..) | Self::Length(_) | Self::Took(_) | Self::Passes(_) => self.clone(),
             Self::Read(Place { variable, indices }) => {
                 Self::Read(Place { variable: *variable, indices: indices.iter().map(inner).collect() })
             }

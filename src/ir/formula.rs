@@ -1,5 +1,7 @@
 //! Properties and fairness assumptions. One representation serves every logic.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::{Expr, StepSet};
@@ -9,6 +11,8 @@ use crate::source::Span;
 pub struct Property {
     pub name: String,
     pub logic: Logic,
+    /// What sort of built-in check of its language it is, if the user did not write it as a formula.
+    pub built_in: Option<&'static str>,
     pub formula: Formula,
     /// The left sides of its implications. If one never holds, the property may hold for no good reason.
     pub premises: Vec<Atom>,
@@ -21,6 +25,8 @@ pub struct Property {
 pub enum Logic {
     /// A single atom that must hold in every reachable state.
     Invariant,
+    /// A single atom that must hold in some reachable state.
+    Cover,
     /// A formula about a state. It may be in CTL*.
     Ctl,
     /// A formula about every run.
@@ -33,7 +39,7 @@ impl Logic {
     pub fn name(self) -> &'static str {
         match self {
             Self::Invariant => "invariant",
-            Self::Ctl => "ctl",
+            Self::Cover | Self::Ctl => "ctl",
             Self::Ltl => "ltl",
             Self::Mu => "mu",
         }
@@ -62,8 +68,18 @@ pub enum Formula {
     Greatest(String, Box<Formula>),
     /// The innermost fixpoint of this name.
     Recurse(String),
+    /// The automaton does not accept the run. Its edges test these atoms. It stands only as a whole property.
+    Never(Arc<Claim>, Vec<Formula>),
     /// A formula with the shorter text that the user wrote for it.
     Written(String, Box<Formula>),
+}
+
+/// A Büchi automaton that starts in state 0.
+#[derive(Debug)]
+pub struct Claim {
+    /// For each state, the number of each edge's test, and its target. An edge with none accepts at once.
+    pub edges: Vec<Vec<(usize, Option<usize>)>>,
+    pub is_accepting: Vec<bool>,
 }
 
 /// The steps that a modality speaks of.
@@ -82,6 +98,17 @@ pub struct Atom {
 }
 
 impl Atom {
+    /// It gets brackets unless it is a plain name.
+    pub fn written(condition: Expr, text: String) -> Self {
+        let mut depths = text.chars().scan(0, |depth, own| {
+            *depth += i32::from(own == '(') - i32::from(own == ')');
+            Some(*depth)
+        });
+        let is_bracketed = text.starts_with('(') && depths.position(|depth| depth == 0) == Some(text.chars().count() - 1);
+        let is_name = text.chars().all(|own| own.is_alphanumeric() || "_.[]@".contains(own));
+        Self { condition, text: if is_bracketed || is_name { text } else { format!("({text})") } }
+    }
+
     /// The text without brackets around the whole.
     pub fn bare_text(&self) -> &str {
         self.text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).unwrap_or(&self.text)
@@ -101,7 +128,7 @@ macro_rules! children {
     ($formula:expr, $iterate:ident) => {
         match $formula {
             Self::Atom(_) | Self::Recurse(_) => Vec::new(),
-            Self::And(operands) | Self::Or(operands) => operands.$iterate().collect(),
+            Self::And(operands) | Self::Or(operands) | Self::Never(_, operands) => operands.$iterate().collect(),
             Self::Implies(left, right) | Self::Until(left, right) | Self::Since(left, right) => vec![left, right],
             Self::Not(operand)
             | Self::Next(operand)
@@ -162,6 +189,7 @@ impl Formula {
             Self::Least(name, _) => prefix(&format!("min {}.", stem(name))),
             Self::Greatest(name, _) => prefix(&format!("max {}.", stem(name))),
             Self::Recurse(name) => stem(name).into(),
+            Self::Never(..) => "the claim does not match".into(),
             Self::Written(text, _) => text.clone(),
         }
     }
@@ -238,7 +266,7 @@ impl Formula {
 
     /// Whether the outermost operator speaks of a path.
     pub fn is_temporal(&self) -> bool {
-        self.is_past() || matches!(self, Self::Next(_) | Self::Eventually(_) | Self::Always(_) | Self::Until(..))
+        self.is_past() || matches!(self, Self::Next(_) | Self::Eventually(_) | Self::Always(_) | Self::Until(..) | Self::Never(..))
     }
 
     pub fn is_past(&self) -> bool {
@@ -323,6 +351,15 @@ impl std::ops::Not for Formula {
 }
 
 impl Property {
+    pub fn new(name: String, logic: Logic, formula: Formula, text: String, span: Span) -> Self {
+        Self { name, logic, built_in: None, formula, premises: Vec::new(), text, span }
+    }
+
+    /// The condition, if the property says that it holds in some reachable state.
+    pub fn as_cover(&self) -> Option<&Atom> {
+        if let (Logic::Cover, Formula::Atom(atom)) = (self.logic, &self.formula) { Some(atom) } else { None }
+    }
+
     /// Whether fairness has a bearing on it.
     pub fn is_about_runs(&self) -> bool {
         matches!(self.logic, Logic::Ctl | Logic::Ltl) || self.formula.contains(&Formula::is_quantified)
@@ -369,8 +406,8 @@ pub struct Fairness {
 pub enum FairnessKind {
     /// The condition holds infinitely often.
     Often(Expr),
-    /// If one of the steps is possible for good, one is taken infinitely often.
-    Weak(StepSet),
+    /// If one of the first steps is possible for good, one of the second, which include them, is taken infinitely often.
+    Weak(StepSet, StepSet),
     /// If one of the steps is possible infinitely often, one is taken infinitely often.
     Strong(StepSet),
     /// If steps of the first set are taken infinitely often, so are steps of the second.
@@ -381,7 +418,7 @@ impl Fairness {
     /// Weak or strong fairness towards whoever makes some steps.
     pub fn of_steps(steps: StepSet, strong: bool, subject: &str, span: Span) -> Self {
         let (kind, strength) =
-            if strong { (FairnessKind::Strong(steps), "strong") } else { (FairnessKind::Weak(steps), "weak") };
+            if strong { (FairnessKind::Strong(steps), "strong") } else { (FairnessKind::Weak(steps.clone(), steps), "weak") };
         Self { kind, text: format!("{strength} fairness for {subject}"), span }
     }
 

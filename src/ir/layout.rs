@@ -61,6 +61,18 @@ impl Layout {
         }
     }
 
+    /// Turns the words of one state into those of another. Few cells differ, so they are compared in runs.
+    pub fn repack(&self, before: &[i64], after: &[i64], words: &mut [u32]) {
+        const RUN: usize = 8;
+        for ((old, new), slots) in before.chunks(RUN).zip(after.chunks(RUN)).zip(self.slots.chunks(RUN)) {
+            if old.iter().zip(new).fold(0, |all, (old, new)| all | (old ^ new)) != 0 {
+                for (slot, (old, new)) in slots.iter().zip(old.iter().zip(new)) {
+                    words[slot.word] ^= (((old - slot.low) ^ (new - slot.low)) as u32 & slot.mask) << slot.shift;
+                }
+            }
+        }
+    }
+
     pub fn unpack(&self, words: &[u32], state: &mut [i64]) {
         for (slot, value) in self.slots.iter().zip(state) {
             *value = i64::from(words[slot.word] >> slot.shift & slot.mask) + slot.low;

@@ -95,13 +95,11 @@ impl Model {
             description: action.unwrap_or("tau").into(),
             // No pattern but `*` covers the actions that nobody has named.
             action: action.map(|_| String::new()),
-            heading: None,
             moves: vec![Move { component, edges: Vec::new() }],
             guard: Expr::TRUE,
-            rank: 0,
-            body: Vec::new(),
             span,
             guard_span: span,
+            ..Command::default()
         }));
         Self { lazy: Some(Lazy { component, system, reason }), ..model }
     }

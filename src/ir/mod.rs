@@ -15,6 +15,8 @@ pub mod lazy;
 mod model;
 pub mod pass;
 mod program;
+mod ranks;
+mod room;
 mod stmt;
 mod types;
 
@@ -22,11 +24,13 @@ pub use action::ActionPattern;
 pub use bounds::Bounds;
 pub use cells::Cells;
 pub use expr::{Expr, Operator, Place};
-pub use formula::{Actions, Atom, Fairness, FairnessKind, Formula, Logic, Notation, Property};
+pub use formula::{Actions, Atom, Claim, Fairness, FairnessKind, Formula, Logic, Notation, Property};
 pub use layout::{Layout, Slot};
 pub use model::{
-    Activity, Command, CommandId, Component, ComponentId, Location, Model, Move, Role, StepSet, Variable, VariableId,
+    Activity, Bag, Command, CommandId, Component, ComponentId, Location, MOST_IN_A_TURN, Model, Move, Role, StepSet, Variable, VariableId,
 };
 pub use program::{Fact, Program, Shape};
-pub use stmt::{Block, Fate, Message, Party, Stmt, StmtKind};
-pub use types::{Enumeration, Queue, Scalar, Type};
+pub use ranks::{Group, Rank};
+pub use room::{Needs, Room};
+pub use stmt::{Block, Fate, MOST_ROUNDS, Message, Party, Position, Stmt, StmtKind};
+pub use types::{Enumeration, Legend, Queue, Scalar, Type};

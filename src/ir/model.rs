@@ -1,15 +1,19 @@
 //! A whole model: components, variables and commands.
 
-use std::ops::Index;
+use std::collections::BTreeSet;
+use std::ops::{Index, Range};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::lazy::Lazy;
 use super::{
-    Block, Expr, Fairness, FairnessKind, Operator, Party, Place, Property, Queue, Scalar, Stmt, StmtKind, Type,
+    Block, Expr, Fairness, FairnessKind, Operator, Party, Place, Property, Queue, Room, Scalar, Stmt, StmtKind, Type,
 };
 use crate::source::Span;
+
+/// A step that passes more states than this, while a component keeps its turn, is a run-time error.
+pub const MOST_IN_A_TURN: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VariableId(pub usize);
@@ -36,27 +40,51 @@ pub struct Model {
     pub activities: Vec<Activity>,
     pub properties: Vec<Property>,
     pub fairness: Vec<Fairness>,
+    /// What it means to be fair to everybody, if that is not weak fairness for all the steps of each component.
+    pub fair_to_all: Option<Vec<Fairness>>,
+    /// Scratch variables that the conditions of properties read, each with the block that gives it its value in a
+    /// state. The block first makes it -1, for undefined, which it stays after a run-time error.
+    pub derived: Vec<(VariableId, Block)>,
     /// Conditions that an engine evaluates in every state.
     pub watched: Vec<Expr>,
     /// Where this holds, a state with no step is no deadlock.
     pub proper_end: Expr,
+    /// Whether a state whose steps all lead back to itself is a deadlock.
+    pub loops_are_deadlocks: bool,
+    /// A scratch variable that tells a body whether its command is not the first of its step.
+    pub continues_a_turn: Option<VariableId>,
+    /// Whether a false assertion or a run-time error on the way to an initial state is a verdict, and no bad input.
+    pub start_can_fail: bool,
+    /// Inner ones first.
+    pub bags: Vec<Bag>,
+    /// The [`Legend::families`](super::Legend::families) whose values the model tells apart after all.
+    pub asymmetric: BTreeSet<Span>,
     pub lazy: Option<Lazy>,
+    pub room: Option<Room>,
     /// What the user should know of how the model's file was read.
     pub notes: Vec<(String, Span)>,
+}
+
+/// Arrays that hold the parts of a multiset's elements, or of several multisets'.
+#[derive(Clone, Debug)]
+pub struct Bag {
+    pub variables: Range<usize>,
+    /// The dimension whose order means nothing.
+    pub dimension: usize,
 }
 
 /// A process. It starts at its first location.
 #[derive(Clone, Debug)]
 pub struct Component {
     pub name: String,
-    /// The variable that holds its location. Only moves change it.
+    /// The variable that holds its location. Moves change it, and so may a body that starts the component.
     pub control: VariableId,
     pub locations: Vec<Location>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Location {
-    /// Completes the sentence "the component is ...".
+    /// Completes the sentence "the component is ...". Empty if there is nothing to say.
     pub description: String,
     /// Whether the component itself may stop here.
     pub proper_end: bool,
@@ -65,6 +93,7 @@ pub struct Location {
 
 #[derive(Clone, Debug)]
 pub struct Variable {
+    /// If an array's indices do not all go at the end of its name, `[]` marks their places.
     pub name: String,
     pub owner: Option<ComponentId>,
     pub ty: Type,
@@ -110,6 +139,18 @@ impl Variable {
         }
     }
 
+    /// A name with indices in their places.
+    pub fn indexed(name: &str, mut indices: impl Iterator<Item = String>) -> String {
+        let mut pieces = name.split("[]");
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        pieces.for_each(|piece| text += &format!("[{}]{piece}", indices.next().unwrap_or_default()));
+        indices.fold(text, |text, index| format!("{text}[{index}]"))
+    }
+
+    pub fn scratch(name: &str, element: Scalar, span: Span) -> Self {
+        Self { name: name.into(), owner: None, ty: Type::scalar(element), role: Role::Scratch, span }
+    }
+
     pub fn in_state(&self) -> bool {
         self.role != Role::Scratch
     }
@@ -117,7 +158,7 @@ impl Variable {
 
 /// One kind of step. It is tried when every move is possible and the guard holds, and it is
 /// *enabled* when some path through it then completes or ends in a run-time error.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Command {
     /// A short name, for exports.
     pub name: String,
@@ -133,6 +174,10 @@ pub struct Command {
     /// A command is tried only if no command of a lower rank is enabled.
     pub rank: u32,
     pub body: Block,
+    /// The component that keeps the turn afterwards. The step then goes on with any command of rank 0 that this
+    /// component leads, and ends if none is enabled. Nobody sees the states on the way. A step that goes round for
+    /// ever leads back to its source.
+    pub holder: Option<ComponentId>,
     pub span: Span,
     pub guard_span: Span,
 }
@@ -140,6 +185,11 @@ pub struct Command {
 impl Command {
     /// The rank of a command that is tried wherever no other completes, run-time errors or not.
     pub const DEAD_END: u32 = u32::MAX;
+
+    /// A step of several commands goes by the first of the most prominent.
+    pub fn prominence(&self) -> usize {
+        2 * self.moves.len() + usize::from(self.action.is_some())
+    }
 }
 
 /// One component's part in a command. It is made after the body has run.
@@ -184,12 +234,6 @@ impl Model {
         (0..self.commands.len()).map(CommandId)
     }
 
-    /// The commands grouped by rank, lowest first. Every engine tries them in this order.
-    pub fn ranks(&self) -> Vec<Vec<CommandId>> {
-        let ordered = self.command_ids().sorted_by_key(|id| self[*id].rank);
-        ordered.chunk_by(|id| self[*id].rank).into_iter().map(|(_, ids)| ids.collect()).collect()
-    }
-
     /// A variable's name, with its owner's before it. A location that the user named goes by its component.
     pub fn full_name(&self, variable: VariableId) -> String {
         let Variable { name, owner, role, .. } = &self[variable];
@@ -198,6 +242,12 @@ impl Model {
             Some(owner) => format!("{}.{name}", owner.name),
             None => name.clone(),
         }
+    }
+
+    /// The name of the element of an array that has these indices.
+    pub fn element_name(&self, variable: VariableId, position: &[i64]) -> String {
+        let indices = self[variable].indices().iter().zip(position).map(|(ty, at)| ty.show(*at));
+        Variable::indexed(&self.full_name(variable), indices)
     }
 
     pub fn party_name<'m>(&'m self, party: &'m Party) -> &'m str {
@@ -268,16 +318,18 @@ impl Model {
         self.command_ids().filter(|id| self[*id].moves.iter().any(|step| step.component == component)).collect()
     }
 
-    /// The initial block and every body.
+    /// The initial block, every body, and what gives the derived variables.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
-        std::iter::once(&self.initial).chain(self.commands.iter().map(|command| &command.body))
+        let bodies = self.commands.iter().map(|command| &command.body);
+        std::iter::once(&self.initial).chain(bodies).chain(self.derived.iter().map(|(_, block)| block))
     }
 
     /// Replaces each statement of the model by what `change` makes of it.
     pub fn replace_stmts(&mut self, mut change: impl FnMut(Stmt) -> Block) {
         Stmt::replace_in(&mut self.initial, &mut change);
-        for command in &mut self.commands {
-            Stmt::replace_in(&mut command.body, &mut change);
+        let bodies = self.commands.iter_mut().map(|command| &mut command.body);
+        for block in bodies.chain(self.derived.iter_mut().map(|(_, block)| block)) {
+            Stmt::replace_in(block, &mut change);
         }
     }
 

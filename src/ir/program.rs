@@ -1,10 +1,10 @@
 //! A model made ready for explicit search, and the words in which engines speak of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::interpret::Path;
 use super::pass::{self, Keep};
-use super::{Cells, Layout, Model, Stmt, StmtKind};
+use super::{Cells, Expr, Layout, Model, Stmt, StmtKind};
 
 /// Something that an engine reports of a state as it expands it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,10 +16,12 @@ impl Fact {
     pub const ASSERTION: Self = Self(1);
     /// A step from the state ends in a run-time error.
     pub const ERROR: Self = Self(2);
+    /// A step from the state needs more room than the model has.
+    pub const NO_ROOM: Self = Self(3);
 
     /// The watched condition with this index is false, or cannot be evaluated.
     pub fn violates(condition: usize) -> Self {
-        Self(3 + condition)
+        Self(4 + condition)
     }
 
     pub fn word(self) -> usize {
@@ -79,6 +81,8 @@ pub struct Program {
     pub actions: Vec<u32>,
     /// For each cell, scratch ones included, whether slicing removed it.
     pub sliced: Vec<bool>,
+    /// The fact that says of a state that a path from it passes a mark.
+    pub marks: HashMap<usize, Fact>,
 }
 
 impl Program {
@@ -86,9 +90,19 @@ impl Program {
     pub fn new(mut model: Model, keep: Keep, labelled: bool) -> Self {
         model.properties.clear();
         model.fairness.clear();
-        if !labelled {
-            pass::remove_stmts(&mut model, |stmt| matches!(stmt, StmtKind::Show(_)));
-        }
+        let marks = model.watched.iter().enumerate().filter_map(|(index, condition)| match !condition.clone() {
+            Expr::Passes(mark) => Some((mark, Fact::violates(index))),
+            _ => None,
+        });
+        let marks: HashMap<_, _> = marks.collect();
+        marks.values().for_each(|fact| model.watched[fact.0 - Fact::violates(0).0] = Expr::TRUE);
+        let observed: HashSet<_> = model.watched.iter().flat_map(Expr::reads).collect();
+        model.derived.retain(|(id, _)| observed.contains(id));
+        pass::remove_stmts(&mut model, |stmt| match stmt {
+            StmtKind::Show(_) => !labelled,
+            StmtKind::Mark(mark) => !marks.contains_key(mark),
+            _ => false,
+        });
         pass::make_checks_explicit(&mut model);
         pass::replace_queues(&mut model);
         let kept = pass::slice(&mut model, keep);
@@ -108,13 +122,13 @@ impl Program {
         let mut numbers = HashMap::new();
         let actions =
             (0..).zip(&model.commands).map(|(index, command)| *numbers.entry(&command.action).or_insert(index));
-        Self { actions: actions.collect(), model, cells, layout, shape, sliced }
+        Self { actions: actions.collect(), model, cells, layout, shape, sliced, marks }
     }
 
     /// A step's label as engines give it, followed by zeros without end.
     pub fn label_words<'p>(&self, path: &'p Path) -> impl Iterator<Item = u32> + 'p {
         let action = path.lazy_label.or(path.command.map(|id| self.actions[id.0])).unwrap_or(0);
-        let payload = path.messages.iter().flat_map(|(_, payload)| payload).map(|value| *value as u32);
+        let payload = path.payloads.iter().flat_map(|(_, payload)| payload).map(|value| *value as u32);
         std::iter::once(action).chain(payload).chain(std::iter::repeat(0))
     }
 }

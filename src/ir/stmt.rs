@@ -1,7 +1,12 @@
 //! The statements that make up a command's body.
 
-use super::{ComponentId, Expr, Place, VariableId};
+use std::sync::Arc;
+
+use super::{ComponentId, Expr, Legend, Model, Place, VariableId};
 use crate::source::Span;
+
+/// A loop that goes round more often than this is a run-time error.
+pub const MOST_ROUNDS: u32 = 1 << 22;
 
 pub type Block = Vec<Stmt>;
 
@@ -18,14 +23,22 @@ pub enum StmtKind {
     /// Goes on along one path for each value of the place's type.
     Choose(Place),
     If(Expr, Block, Block),
+    /// It makes no choices.
+    While(Expr, Block),
     /// Where the condition is false, this path is no step at all.
     Assume(Expr),
     /// Where the condition is false, `assertions` fails and the path goes on.
     Assert(Expr),
-    /// Where the condition is false, the path ends in a run-time error.
-    Require(Expr),
-    /// Adds a message at the end of a queue, or where it keeps a sorted queue sorted. The guard sees
-    /// to it that there is room.
+    /// Where the condition is false, the path ends in a run-time error, for the reason given.
+    Require(Expr, Option<Arc<str>>),
+    /// This path is no step, though its command counts as enabled.
+    Discard,
+    /// Changes nothing: [`Expr::Passes`] asks for it.
+    Mark(usize),
+    /// The path needs the [`Room`](super::Room) that has this number. It goes on, but only to find more needs.
+    Outgrow(Expr),
+    /// Adds a message at the end of a queue, or if `sorted` before the first greater one. The guard sees
+    /// to it that there is room. The values do not read the queue.
     Push {
         queue: VariableId,
         values: Vec<Expr>,
@@ -35,13 +48,21 @@ pub enum StmtKind {
     /// the message is there. Each place has constant indices and a type that covers its field.
     Take {
         queue: VariableId,
-        position: usize,
+        position: Position,
         into: Vec<Option<Place>>,
         keep: bool,
     },
     /// Changes nothing: says what a sequence chart shows here. The payload is part of the step's
     /// label, and evaluating it must be no run-time error that the body would not have without it.
     Show(Message),
+}
+
+/// Which of a queue's messages is meant.
+#[derive(Clone, Debug)]
+pub enum Position {
+    At(usize),
+    /// The first that has these fields. `None` matches anything, and only such fields are copied.
+    Matching(Vec<Option<Expr>>),
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +72,18 @@ pub struct Message {
     pub from: Party,
     pub to: Vec<Party>,
     pub payload: Vec<Expr>,
+    /// How to show the payload, as far as the types of its expressions do not say.
+    pub legends: Vec<Option<Arc<Legend>>>,
+}
+
+impl Message {
+    pub fn show(&self, model: &Model, payload: &[i64]) -> Vec<String> {
+        let show = |(index, value): (usize, &i64)| match self.legends.get(index) {
+            Some(Some(legend)) => legend.show(*value),
+            _ => model.type_of(&self.payload[index]).show(*value),
+        };
+        payload.iter().enumerate().map(show).collect()
+    }
 }
 
 /// What a step does with a message.
@@ -82,11 +115,15 @@ impl StmtKind {
         match self {
             Self::Assign(place, value) => place.indices.iter().chain([value]).collect(),
             Self::Choose(place) => place.indices.iter().collect(),
-            Self::If(condition, ..) | Self::Assume(condition) | Self::Assert(condition) | Self::Require(condition) => {
-                vec![condition]
-            }
+            Self::If(only, ..)
+            | Self::While(only, _)
+            | Self::Assume(only)
+            | Self::Assert(only)
+            | Self::Require(only, _)
+            | Self::Outgrow(only) => vec![only],
             Self::Push { values, .. } | Self::Show(Message { payload: values, .. }) => values.iter().collect(),
-            Self::Take { into, .. } => into.iter().flatten().flat_map(|place| &place.indices).collect(),
+            Self::Take { position: Position::Matching(pattern), .. } => pattern.iter().flatten().collect(),
+            Self::Take { .. } | Self::Discard | Self::Mark(_) => Vec::new(),
         }
     }
 
@@ -94,11 +131,15 @@ impl StmtKind {
         match self {
             Self::Assign(place, value) => place.indices.iter_mut().chain([value]).collect(),
             Self::Choose(place) => place.indices.iter_mut().collect(),
-            Self::If(condition, ..) | Self::Assume(condition) | Self::Assert(condition) | Self::Require(condition) => {
-                vec![condition]
-            }
+            Self::If(only, ..)
+            | Self::While(only, _)
+            | Self::Assume(only)
+            | Self::Assert(only)
+            | Self::Require(only, _)
+            | Self::Outgrow(only) => vec![only],
             Self::Push { values, .. } | Self::Show(Message { payload: values, .. }) => values.iter_mut().collect(),
-            Self::Take { into, .. } => into.iter_mut().flatten().flat_map(|place| &mut place.indices).collect(),
+            Self::Take { position: Position::Matching(pattern), .. } => pattern.iter_mut().flatten().collect(),
+            Self::Take { .. } | Self::Discard | Self::Mark(_) => Vec::new(),
         }
     }
 
@@ -122,8 +163,10 @@ impl Stmt {
         let mut pending: Vec<_> = block.iter().rev().collect();
         while let Some(stmt) = pending.pop() {
             found.push(stmt);
-            if let StmtKind::If(_, then, otherwise) = &stmt.kind {
-                pending.extend(then.iter().chain(otherwise).rev());
+            match &stmt.kind {
+                StmtKind::If(_, then, otherwise) => pending.extend(then.iter().chain(otherwise).rev()),
+                StmtKind::While(_, body) => pending.extend(body.iter().rev()),
+                _ => {}
             }
         }
         found
@@ -132,12 +175,38 @@ impl Stmt {
     /// Replaces each statement in a block, innermost first, by what `change` makes of it.
     pub fn replace_in(block: &mut Block, change: &mut impl FnMut(Self) -> Block) {
         for mut stmt in std::mem::take(block) {
-            if let StmtKind::If(_, then, otherwise) = &mut stmt.kind {
-                Self::replace_in(then, change);
-                Self::replace_in(otherwise, change);
+            match &mut stmt.kind {
+                StmtKind::If(_, then, otherwise) => {
+                    Self::replace_in(then, change);
+                    Self::replace_in(otherwise, change);
+                }
+                StmtKind::While(_, body) => Self::replace_in(body, change),
+                _ => {}
             }
             block.extend(change(stmt));
         }
+    }
+
+    /// How many statements and parts of expressions a block has.
+    pub fn size_of(block: &[Self]) -> usize {
+        Self::all_in(block).into_iter().map(|stmt| 1 + stmt.kind.exprs().into_iter().map(Expr::size).sum::<usize>()).sum()
+    }
+
+    /// A run-time error unless a condition holds.
+    pub fn require(condition: Expr, reason: impl FnOnce() -> String, span: Span) -> Option<Self> {
+        (condition != Expr::TRUE).then(|| StmtKind::Require(condition, Some(reason().into())).at(span))
+    }
+
+    /// The block beside the first condition that holds, or else the last block.
+    pub fn cases(mut arms: Vec<(Expr, Block)>, otherwise: Block, span: Span) -> Block {
+        const LONGEST_CHAIN: usize = 100;
+        if arms.len() <= LONGEST_CHAIN {
+            return arms.into_iter().rfold(otherwise, |rest, (condition, then)| Self::branch(condition, then, rest, span));
+        }
+        // Halving keeps the nesting shallow.
+        let later = arms.split_off(arms.len() / 2);
+        let is_early = Expr::any(arms.iter().map(|(condition, _)| condition.clone()));
+        Self::branch(is_early, Self::cases(arms, Vec::new(), span), Self::cases(later, otherwise, span), span)
     }
 
     /// `if condition { then } else { otherwise }`, or just the branch that a constant picks.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::{Bounds, Expr};
+use crate::source::Span;
 
 /// Named values, numbered from 0.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -14,11 +15,31 @@ pub struct Enumeration {
     pub members: Vec<String>,
 }
 
+/// Words for some numbers, in a language that computes with those numbers.
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+pub struct Legend {
+    /// The names of the numbers from 0 on.
+    pub names: Vec<String>,
+    /// The number that stands for no value.
+    pub undefined: Option<i64>,
+    /// Runs of numbers that the model treats all alike, each with the place that declares them.
+    pub families: Vec<(Span, Bounds)>,
+}
+
+impl Legend {
+    pub fn show(&self, value: i64) -> String {
+        let name = usize::try_from(value).ok().and_then(|index| self.names.get(index).cloned());
+        if self.undefined == Some(value) { "undefined".into() } else { name.unwrap_or_else(|| value.to_string()) }
+    }
+}
+
 /// A type whose values are single numbers. It has at most 2^32 of them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Scalar {
     Bool,
     Range(Bounds),
+    /// A range in all but how its values are shown.
+    Coded(Bounds, Arc<Legend>),
     Enum(Arc<Enumeration>),
 }
 
@@ -30,16 +51,29 @@ impl Scalar {
     pub fn bounds(&self) -> Bounds {
         match self {
             Self::Bool => Bounds::BOOL,
-            Self::Range(bounds) => *bounds,
+            Self::Range(bounds) | Self::Coded(bounds, _) => *bounds,
             Self::Enum(names) => Bounds { low: 0, high: names.members.len() as i64 - 1 },
         }
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self, Self::Range(_) | Self::Coded(..))
+    }
+
+    pub fn legend(&self) -> Option<&Arc<Legend>> {
+        if let Self::Coded(_, legend) = self { Some(legend) } else { None }
+    }
+
+    /// The numbers within some bounds, shown as this type shows them.
+    pub fn resized(&self, bounds: Bounds) -> Self {
+        self.legend().map_or(Self::Range(bounds), |legend| Self::Coded(bounds, legend.clone()))
     }
 
     /// The constant of this type that has the given number.
     pub fn constant(&self, value: i64) -> Expr {
         match self {
             Self::Bool => Expr::Bool(value != 0),
-            Self::Range(_) => Expr::Int(value),
+            Self::Range(_) | Self::Coded(..) => Expr::Int(value),
             Self::Enum(names) => Expr::Member(names.clone(), value as usize),
         }
     }
@@ -55,7 +89,7 @@ impl Scalar {
 
     /// The number of a value of this type, as an integer expression.
     pub fn number(&self, value: Expr) -> Expr {
-        if matches!(self, Self::Range(_)) {
+        if self.is_number() {
             return value;
         }
         let last = self.bounds().high;
@@ -67,6 +101,7 @@ impl Scalar {
         match self {
             Self::Bool => (value != 0).to_string(),
             Self::Range(_) => value.to_string(),
+            Self::Coded(_, legend) => legend.show(value),
             Self::Enum(names) => names.members[value as usize].clone(),
         }
     }
@@ -76,7 +111,7 @@ impl fmt::Display for Scalar {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Bool => write!(out, "boolean"),
-            Self::Range(bounds) => write!(out, "{bounds}"),
+            Self::Range(bounds) | Self::Coded(bounds, _) => write!(out, "{bounds}"),
             Self::Enum(names) => write!(out, "{{{}}}", names.members.join(", ")),
         }
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use libloading::Library;
 
-use crate::space::{Shape, Sink, Space};
+use crate::space::{Shape, Sink};
 
 #[repr(C)]
 struct RawSink {
@@ -19,10 +19,10 @@ struct RawSink {
 }
 
 type Initial = unsafe extern "C" fn(facts: *mut u32, sink: &RawSink) -> bool;
-type Expand = unsafe extern "C" fn(states: *const u32, count: usize, facts: *mut u32, sink: &RawSink) -> bool;
+type Expand = unsafe extern "C" fn(states: *const u32, count: usize, facts: *mut u32, sink: &RawSink, holder: u32) -> bool;
 type Consume<'c> = &'c mut dyn FnMut(&[u32]) -> ControlFlow<()>;
 
-pub struct Native {
+pub struct Compiled {
     shape: Shape,
     initial: Initial,
     expand: Expand,
@@ -30,7 +30,7 @@ pub struct Native {
     _library: Library,
 }
 
-impl Native {
+impl Compiled {
     /// The file must have been compiled from the source written for a program of this shape.
     pub(super) fn load(path: &Path, shape: Shape) -> io::Result<Self> {
         // SAFETY: the library comes from our own template by way of a private cache, keyed by its
@@ -38,7 +38,7 @@ impl Native {
         unsafe {
             let library = Library::new(path).map_err(io::Error::other)?;
             let initial = *library.get::<Initial>("forsooth_initial_v1").map_err(io::Error::other)?;
-            let expand = *library.get::<Expand>("forsooth_expand_v1").map_err(io::Error::other)?;
+            let expand = *library.get::<Expand>("forsooth_expand_v2").map_err(io::Error::other)?;
             Ok(Self { shape, initial, expand, _library: library })
         }
     }
@@ -58,21 +58,18 @@ unsafe extern "C" fn consume(context: *mut c_void, records: *const u32, words: u
     unsafe { (*context.cast::<Consume>())(std::slice::from_raw_parts(records, words)).is_continue() }
 }
 
-impl Space for Native {
-    fn shape(&self) -> Shape {
-        self.shape
-    }
-
-    fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
+impl Compiled {
+    pub fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
         assert!(facts.len() >= self.shape.facts);
         // SAFETY: there is room for one state's facts, and the sink has room for a record.
         self.call(sink, |sink| unsafe { (self.initial)(facts.as_mut_ptr(), sink) })
     }
 
-    fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
+    /// Gives single commands as steps: all of them, or those that the holder of the turn may go on with.
+    pub fn expand(&self, states: &[u32], holder: Option<u32>, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
         let count = states.len() / self.shape.state;
         assert!(facts.len() >= count * self.shape.facts);
         // SAFETY: there are `count` states and room for their facts, and the sink has room for a record.
-        self.call(sink, |sink| unsafe { (self.expand)(states.as_ptr(), count, facts.as_mut_ptr(), sink) })
+        self.call(sink, |sink| unsafe { (self.expand)(states.as_ptr(), count, facts.as_mut_ptr(), sink, holder.unwrap_or(u32::MAX)) })
     }
 }

@@ -4,6 +4,7 @@ mod cache;
 mod library;
 mod rustc;
 mod tiered;
+mod turns;
 
 use std::io;
 
@@ -12,8 +13,9 @@ pub use tiered::{Engine, Tiered, with_space};
 use crate::emit;
 use crate::ir::Program;
 use cache::Cache;
-use library::Native;
+use library::Compiled;
 use rustc::Rustc;
+use turns::Native;
 
 /// Gives up, with [`io::ErrorKind::Interrupted`], soon after `cancelled` becomes true.
 fn compile(program: &Program, cancelled: &dyn Fn() -> bool) -> io::Result<Native> {
@@ -27,5 +29,5 @@ fn compile(program: &Program, cancelled: &dyn Fn() -> bool) -> io::Result<Native
         Some(library) => library,
         None => cache.keep(&key, &rustc.build(&source)?)?,
     };
-    Native::load(&library, program.shape)
+    Ok(Native::new(Compiled::load(&library, program.shape)?, program))
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::time::Duration;
 
-use super::library::Native;
+use super::Native;
 use crate::ir::Program;
 use crate::space::{Interpreted, Shape, Sink, Space};
 
@@ -53,7 +53,10 @@ impl Space for Tiered<'_> {
     }
 
     fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
-        self.current().expand(states, facts, sink)
+        let Some(native) = self.native.get() else { return self.interpreted.expand(states, facts, sink) };
+        let flow = native.expand(states, facts, sink);
+        self.interpreted.note_needs(states, facts);
+        flow
     }
 
     fn bytes(&self) -> u64 {
@@ -61,7 +64,7 @@ impl Space for Tiered<'_> {
     }
 
     fn has_failed(&self) -> bool {
-        self.current().has_failed()
+        self.interpreted.has_failed()
     }
 }
 

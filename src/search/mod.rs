@@ -9,6 +9,7 @@ mod graph;
 mod memory;
 mod pages;
 mod path;
+mod probe;
 mod set;
 mod shares;
 mod steps;
@@ -23,6 +24,7 @@ pub use coverage::Coverage;
 pub use graph::{Edge, Graph, Node, reserved};
 pub use memory::{available_memory, spare_address_space};
 pub use path::PackedPath;
+pub use probe::Probe;
 pub use unfolding::Unfolding;
 
 /// What a search may use.

@@ -14,6 +14,8 @@ use crate::space::Shape;
 pub struct PackedPath {
     pub start: Vec<u32>,
     pub steps: Vec<(usize, Vec<u32>)>,
+    /// A shorter run may show the same.
+    pub may_be_long: bool,
 }
 
 impl Search<'_> {
@@ -31,7 +33,7 @@ impl Search<'_> {
             steps.push((command, std::mem::replace(&mut state, source)));
         }
         steps.reverse();
-        PackedPath { start: state, steps }
+        PackedPath { start: state, steps, may_be_long: false }
     }
 
     /// The command and source of a step from the segment to `target`. It is the greatest such pair,

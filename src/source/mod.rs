@@ -2,6 +2,7 @@
 
 mod diagnostic;
 pub mod parsing;
+pub mod tokens;
 
 use std::fs::File;
 use std::io::Read;
@@ -91,6 +92,16 @@ impl Sources {
         self.files.source(file.0 as usize).unwrap_or_default()
     }
 
+    /// A file's name as it was given.
+    pub fn path(&self, file: FileId) -> PathBuf {
+        self.files.name(file.0 as usize).unwrap_or_default().into()
+    }
+
+    /// A file's name without its folder and its extension.
+    pub fn stem(&self, file: FileId) -> String {
+        self.path(file).file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
     pub fn whole(&self, file: FileId) -> Span {
         Span::new(file, 0..self.text(file).len())
     }
@@ -99,6 +110,13 @@ impl Sources {
     pub fn quote(&self, span: Span) -> String {
         let text = self.text(span.file).get(span.range()).unwrap_or_default();
         text.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    /// As [`Self::quote`], but cut short if it is long.
+    pub fn excerpt(&self, span: Span) -> String {
+        const LONGEST: usize = 100;
+        let text = self.quote(Span { end: self.text(span.file).floor_char_boundary(span.end.min(span.start + 2000) as usize) as u32, ..span });
+        text.char_indices().nth(LONGEST).map_or(text.clone(), |(cut, _)| format!("{} ...", &text[..cut]))
     }
 
     /// The text of the line that a position is in.

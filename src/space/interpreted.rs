@@ -1,10 +1,11 @@
 //! A program's space, straight from the interpreter.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::{Fact, Shape, Sink, Space};
-use crate::ir::Program;
 use crate::ir::interpret::{Ending, Interpreter, Path};
+use crate::ir::{Model, Program};
 
 /// The consumer hears from us at least once in this many paths.
 const PATHS_BETWEEN_CALLS: u32 = 1 << 14;
@@ -12,11 +13,27 @@ const PATHS_BETWEEN_CALLS: u32 = 1 << 14;
 pub struct Interpreted<'p> {
     program: &'p Program,
     interpreter: Interpreter<'p>,
+    lacks_room: AtomicBool,
 }
 
 impl<'p> Interpreted<'p> {
     pub fn new(program: &'p Program) -> Self {
-        Self { program, interpreter: Interpreter::new(&program.model) }
+        Self { program, interpreter: Interpreter::new(&program.model), lacks_room: AtomicBool::new(false) }
+    }
+
+    /// Tells the model's room what some states need, if their facts say that they lack it.
+    pub fn note_needs(&self, states: &[u32], facts: &[u32]) {
+        let Program { model: Model { room: Some(room), .. }, cells, layout, shape, .. } = self.program else { return };
+        let lacking = states.chunks(shape.state).zip(facts.chunks(shape.facts)).filter(|(_, own)| Fact::NO_ROOM.is_in(own));
+        for (packed, _) in lacking {
+            let mut state = cells.least_state();
+            layout.unpack(packed, &mut state);
+            let _ = self.interpreter.steps(&state, |path| {
+                room.want(path.notes.needs.iter().map(|(need, _)| *need));
+                ControlFlow::<()>::Continue(())
+            });
+            self.lacks_room.store(true, Relaxed);
+        }
     }
 }
 
@@ -27,7 +44,8 @@ impl Space for Interpreted<'_> {
 
     fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
         let mut writer = Writer { program: self.program, sink, used: 0, paths: 0 };
-        self.interpreter.initial(|path| writer.write(0, &path, facts))?;
+        let (least, zeros) = (self.program.cells.least_state(), vec![0; self.program.shape.state]);
+        self.interpreter.initial(|path| writer.write(0, (&least, &zeros), &path, facts))?;
         writer.flush()
     }
 
@@ -37,15 +55,17 @@ impl Space for Interpreted<'_> {
         let mut state = cells.least_state();
         for (source, (packed, facts)) in (0..).zip(states.chunks(shape.state).zip(facts.chunks_mut(shape.facts))) {
             layout.unpack(packed, &mut state);
-            let holds = |condition| self.interpreter.holds(condition, &state) == Ok(true);
+            let observed = self.interpreter.observe(&state);
+            let holds = |condition| self.interpreter.holds(condition, &observed) == Ok(true);
             for (index, _) in model.watched.iter().enumerate().filter(|(_, condition)| !holds(condition)) {
                 Fact::violates(index).add_to(facts);
             }
-            let enabled = self.interpreter.steps(&state, |path| writer.write(source, &path, facts))?;
+            let enabled = self.interpreter.steps(&state, |path| writer.write(source, (&state, packed), &path, facts))?;
             if !enabled && !holds(&model.proper_end) {
                 Fact::DEADLOCK.add_to(facts);
             }
         }
+        self.note_needs(states, facts);
         writer.flush()
     }
 
@@ -54,7 +74,7 @@ impl Space for Interpreted<'_> {
     }
 
     fn has_failed(&self) -> bool {
-        self.program.model.lazy.as_ref().is_some_and(|lazy| lazy.system.failure().is_some())
+        self.lacks_room.load(Relaxed) || self.program.model.lazy.as_ref().is_some_and(|lazy| lazy.system.failure().is_some())
     }
 }
 
@@ -66,21 +86,24 @@ struct Writer<'p, 's> {
 }
 
 impl Writer<'_, '_> {
-    fn write(&mut self, source: u32, path: &Path, facts: &mut [u32]) -> ControlFlow<()> {
+    fn write(&mut self, source: u32, (before, packed): (&[i64], &[u32]), path: &Path, facts: &mut [u32]) -> ControlFlow<()> {
         let shape = self.program.shape;
+        path.notes.marks.iter().for_each(|mark| self.program.marks[mark].add_to(facts));
+        if path.notes.failed_assertion.is_some() {
+            Fact::ASSERTION.add_to(facts);
+        }
         match path.ending {
-            Ending::Blocked => {}
+            _ if !path.notes.needs.is_empty() => [Fact::NO_ROOM, Fact::ERROR].iter().for_each(|own| own.add_to(facts)),
+            Ending::Blocked | Ending::Discarded => {}
             Ending::Error(..) => Fact::ERROR.add_to(facts),
             Ending::Completed => {
-                if path.failed_assertion.is_some() {
-                    Fact::ASSERTION.add_to(facts);
-                }
                 let record = &mut self.sink.buffer[self.used..][..shape.record()];
                 record[Shape::SOURCE] = source;
                 record[Shape::COMMAND] = path.command.map_or(0, |id| id.0 as u32);
                 let label = record[Shape::LABEL..shape.target()].iter_mut();
                 label.zip(self.program.label_words(path)).for_each(|(word, value)| *word = value);
-                self.program.layout.pack(path.target, &mut record[shape.target()..]);
+                record[shape.target()..].copy_from_slice(packed);
+                self.program.layout.repack(before, path.target, &mut record[shape.target()..]);
                 self.used += shape.record();
             }
         }

@@ -177,9 +177,9 @@ impl<'m> Naive<'m> {
                 let values = self.values(condition);
                 (every(), self.edges.iter().map(|edge| values[edge.0] == Some(true)).collect())
             }
-            FairnessKind::Weak(steps) => (
+            FairnessKind::Weak(waiting, served) => (
                 every(),
-                taken(steps).into_iter().zip(possible(steps)).map(|(taken, possible)| taken || !possible).collect(),
+                taken(served).into_iter().zip(possible(waiting)).map(|(taken, possible)| taken || !possible).collect(),
             ),
             FairnessKind::Strong(steps) => (possible(steps), taken(steps)),
             FairnessKind::Response(cause, effect) => (taken(cause), taken(effect)),

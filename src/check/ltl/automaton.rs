@@ -29,6 +29,8 @@ enum Part {
     Release(Id, Id),
     /// Whether the formula of a memory was true one step ago.
     Remembered(usize, bool),
+    /// The claim accepts the run from this state.
+    Claim(usize),
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -58,6 +60,8 @@ pub struct Automaton<'f> {
     parts: IndexSet<Part>,
     /// For each memory, its formula's negation and its formula.
     memories: Vec<[Id; 2]>,
+    /// For each state of a claim, whether it accepts, and the test and the target of each edge.
+    claim: Vec<(bool, Vec<(Id, Id)>)>,
     states: IndexSet<State>,
     /// The sets of `U` that moves put off.
     pub delays: IndexSet<BTreeSet<Id>>,
@@ -68,8 +72,8 @@ pub struct Automaton<'f> {
 impl<'f> Automaton<'f> {
     /// Accepts the runs on which a formula has a value.
     pub fn new(formula: &'f Formula, value: bool) -> Self {
-        let (leaves, parts, memories, states, delays, valuations, moves) = Default::default();
-        let mut automaton = Self { leaves, parts, memories, states, delays, valuations, moves };
+        let (leaves, parts, memories, claim, states, delays, valuations, moves) = Default::default();
+        let mut automaton = Self { leaves, parts, memories, claim, states, delays, valuations, moves };
         let owed = [automaton.add(formula)[usize::from(value)]].into();
         automaton.states.insert(State { owed, remembered: BTreeSet::new() });
         automaton
@@ -102,6 +106,14 @@ impl<'f> Automaton<'f> {
         }
         let (no, yes): (Vec<_>, Vec<_>) = formula.children().into_iter().map(|child| self.add(child).into()).unzip();
         let (never, always) = (self.intern(Part::Any(Vec::new())), self.intern(Part::All(Vec::new())));
+        if let Formula::Never(claim, _) = formula {
+            for (edges, is_accepting) in claim.edges.iter().zip(&claim.is_accepting) {
+                let edges = edges.iter().map(|(test, to)| (yes[*test], to.map_or(always, |to| self.intern(Part::Claim(to)))));
+                let edges = edges.collect();
+                self.claim.push((*is_accepting, edges));
+            }
+            return [self.intern(Part::Claim(0)), never];
+        }
         let (memory, first) = (self.memories.len(), [no[0], yes[0]]);
         let parts = match formula {
             Formula::Not(_) => return [yes[0], no[0]],
@@ -139,7 +151,7 @@ impl<'f> Automaton<'f> {
         }
         let own = &self.states[state as usize];
         let mut expansion =
-            Expansion { parts: &self.parts, valuation, remembered: &own.remembered, known: HashMap::new() };
+            Expansion { parts: &self.parts, claim: &self.claim, valuation, remembered: &own.remembered, known: HashMap::new() };
         let mut ways = own.owed.iter().try_fold(vec![Way::default()], |ways, id| both(&ways, &expansion.ways(*id)?))?;
         // A memory may be about the future, so the run commits itself to its value.
         for (memory, [no, yes]) in self.memories.iter().enumerate() {
@@ -163,6 +175,7 @@ impl<'f> Automaton<'f> {
 
 struct Expansion<'e> {
     parts: &'e IndexSet<Part>,
+    claim: &'e [(bool, Vec<(Id, Id)>)],
     valuation: &'e [bool],
     remembered: &'e BTreeSet<usize>,
     known: HashMap<Id, Vec<Way>>,
@@ -187,6 +200,17 @@ impl Expansion<'_> {
                 operands.iter().try_fold(now(true), |ways, own| both(&ways, &self.ways(*own)?))?
             }
             Part::Any(ref operands) => pruned(operands.iter().map(|own| self.ways(*own)).flatten_ok().try_collect()?)?,
+            // Any number serves for the one thing that a claim puts off.
+            Part::Claim(state) => {
+                let (is_accepting, edges) = &self.claim[state];
+                let mut ways = Vec::new();
+                for &(test, target) in edges {
+                    let is_over = self.parts[target] == Part::All(Vec::new());
+                    let rest = if is_over { now(true) } else { later(target, (!is_accepting).then_some(0)) };
+                    ways.extend(both(&self.ways(test)?, &rest)?);
+                }
+                pruned(ways)?
+            }
             Part::Next(operand) => later(operand, None),
             Part::Until(before, goal) => {
                 pruned([self.ways(goal)?, both(&self.ways(before)?, &later(id, Some(id)))?].concat())?

@@ -25,7 +25,7 @@ impl Steps {
 enum Constraint {
     /// States without this fact come infinitely often.
     Often(Fact),
-    Weak(Steps),
+    Weak(Steps, Steps),
     Strong(Steps),
     Response(Steps, Steps),
 }
@@ -39,7 +39,7 @@ impl<'u> Fair<'u> {
     pub fn new(unfolding: &'u Unfolding, fairness: &[Fairness], violations: &Facts) -> Self {
         let constraints = fairness.iter().map(|fairness| match &fairness.kind {
             FairnessKind::Often(condition) => Constraint::Often(violations[condition]),
-            FairnessKind::Weak(steps) => Constraint::Weak(Steps::of(steps)),
+            FairnessKind::Weak(waiting, served) => Constraint::Weak(Steps::of(waiting), Steps::of(served)),
             FairnessKind::Strong(steps) => Constraint::Strong(Steps::of(steps)),
             FairnessKind::Response(cause, effect) => Constraint::Response(Steps::of(cause), Steps::of(effect)),
         });
@@ -63,14 +63,14 @@ impl Runs for Fair<'_> {
     fn is_met_by(&self, constraint: usize, source: Node, edge: &Edge) -> bool {
         match &self.constraints[constraint] {
             Constraint::Often(violation) => !self.unfolding.has(source, *violation),
-            Constraint::Weak(steps) => steps.has(edge) || !self.enables(source, steps),
+            Constraint::Weak(waiting, served) => served.has(edge) || !self.enables(source, waiting),
             Constraint::Strong(steps) | Constraint::Response(_, steps) => steps.has(edge),
         }
     }
 
     fn is_raised_by(&self, constraint: usize, source: Node, edge: &Edge) -> bool {
         match &self.constraints[constraint] {
-            Constraint::Often(_) | Constraint::Weak(_) => true,
+            Constraint::Often(_) | Constraint::Weak(..) => true,
             Constraint::Strong(steps) => self.enables(source, steps),
             Constraint::Response(cause, _) => cause.has(edge),
         }

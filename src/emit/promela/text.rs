@@ -8,7 +8,7 @@ use crate::emit::export::Members;
 use crate::emit::expr::{Dialect, Division, Level, Spelling};
 use crate::emit::indent;
 use crate::emit::names::Names;
-use crate::ir::{Bounds, Enumeration, Expr, Model, Place, Scalar, Stmt, StmtKind, Type, VariableId};
+use crate::ir::{Bounds, Enumeration, Expr, Model, Place, Position, Scalar, Stmt, StmtKind, Type, VariableId};
 
 /// A choice among more values than this counts up in a loop.
 const MOST_LISTED_VALUES: u64 = 4;
@@ -82,7 +82,7 @@ impl<'w> Writer<'w> {
             if matches!(&stmt.kind, StmtKind::Assign(place, _) | StmtKind::Choose(place) if indexes_itself(place)) {
                 locals.push(("int", "element"));
             }
-            if let StmtKind::Take { queue, position: 1.., .. } = &stmt.kind {
+            if let StmtKind::Take { queue, position: Position::At(1..), .. } = &stmt.kind {
                 let types = self.model[*queue].queue().fields.iter().map(|field| self.ty(field));
                 locals.extend(types.zip(self.carriers[queue].iter().map(String::as_str)).chain([("byte", "turns")]));
             }
@@ -108,16 +108,22 @@ impl<'w> Writer<'w> {
                 lines.push("fi;".into());
                 return lines;
             }
+            StmtKind::While(condition, body) => {
+                let head = ["do".into(), format!(":: {} ->", self.expr(condition))];
+                // A `break` may not be the last thing in a `d_step`.
+                let tail = [":: else -> break".into(), "od; skip;".into()];
+                return head.into_iter().chain(indent(self.block(body))).chain(tail).collect();
+            }
             StmtKind::Assume(condition) => {
                 format!("if :: {} :: else -> rejected = true; goto init_done fi;", self.expr(condition))
             }
-            StmtKind::Assert(condition) | StmtKind::Require(condition) => format!("assert({});", self.expr(condition)),
+            StmtKind::Assert(condition) | StmtKind::Require(condition, _) => format!("assert({});", self.expr(condition)),
             StmtKind::Push { queue, values, sorted } => {
                 let fields = or_else(values.iter().map(|value| self.operand(value, Level::Atom)), "0");
                 format!("{} {} {fields};", self.variables[queue.0], if *sorted { "!!" } else { "!" })
             }
-            StmtKind::Take { queue, position, into, keep } => return self.take(*queue, *position, into, *keep),
-            StmtKind::Show(_) => return Vec::new(),
+            StmtKind::Take { queue, position, into, keep } => return self.take(*queue, position, into, *keep),
+            other => unreachable!("{other:?} is removed or refused first"),
         }]
     }
 
@@ -133,7 +139,8 @@ impl<'w> Writer<'w> {
     fn choose(&self, target: &str, place: &Place) -> String {
         let ty = self.model[place.variable].element();
         match ty {
-            Scalar::Range(Bounds { low, high }) if counts_up(ty) => {
+            _ if counts_up(ty) => {
+ let Bounds { low, high } = ty.bounds();
                 format!("chosen = {low}; do :: chosen < {high} -> chosen++ :: break od; {target} = chosen;")
             }
             _ => format!(
@@ -144,14 +151,24 @@ impl<'w> Writer<'w> {
     }
 
     /// Promela can only receive the first message, so the queue is rotated to bring another there.
-    fn take(&self, queue: VariableId, position: usize, into: &[Option<Place>], keep: bool) -> Vec<String> {
+    fn take(&self, queue: VariableId, position: &Position, into: &[Option<Place>], keep: bool) -> Vec<String> {
         let channel = &self.variables[queue.0];
         let targets =
             or_else(into.iter().map(|place| place.as_ref().map_or("_".into(), |place| self.place(place))), "_");
-        let receive = if keep { format!("{channel} ? <{targets}>;") } else { format!("{channel} ? {targets};") };
-        if position == 0 {
-            return vec![receive];
-        }
+        let receive = |operator, fields| {
+            if keep { format!("{channel} {operator} <{fields}>;") } else { format!("{channel} {operator} {fields};") }
+        };
+        let (receive, position) = match position {
+            Position::At(0) => return vec![receive("?", targets)],
+            Position::At(position) => (receive("?", targets), position),
+            Position::Matching(pattern) => {
+                let fields = pattern.iter().zip(into).map(|field| match field {
+                    (Some(value), _) => format!("eval({})", self.expr(value)),
+                    (None, place) => place.as_ref().map_or("_".into(), |place| self.place(place)),
+                });
+                return vec![receive("??", fields.format(", ").to_string())];
+            }
+        };
         let carriers = |none| or_else(self.carriers[&queue].iter().cloned(), none);
         let turn = format!("{channel} ? {}; {channel} ! {}; turns--", carriers("_"), carriers("0"));
         let rotate = |turns: String| format!("turns = {turns}; do :: turns > 0 -> {turn} :: else -> break od;");
@@ -164,7 +181,7 @@ fn indexes_itself(place: &Place) -> bool {
 }
 
 fn counts_up(ty: &Scalar) -> bool {
-    matches!(ty, Scalar::Range(bounds) if bounds.count() > MOST_LISTED_VALUES)
+    ty.is_number() && ty.bounds().count() > MOST_LISTED_VALUES
 }
 
 /// A message has at least one field in Promela.

@@ -11,7 +11,7 @@ use crate::ir::{ActionPattern, Atom, Expr, Model, Scalar, StepSet};
 use crate::source::{Diagnostic, Sources, Span};
 
 pub const DIALECT: Dialect =
-    Dialect { line_comments: &["*", "--", "//"], block_comment: Some(("(*", "*)")), has_conditions: false };
+    Dialect { line_comments: &["*", "--", "//"], block_comment: Some(("(*", "*)")), has_conditions: false, quantifiers_end: false };
 
 pub struct Actions<'a> {
     sources: &'a Sources,

@@ -104,6 +104,11 @@ impl<'t> Cursor<'t> {
                 "" => return Err(Diagnostic::at(start, "this bracket is never closed")),
                 "(" | "[" | "{" => depth += 1,
                 ")" | "]" | "}" => depth -= 1,
+                word if self.dialect.quantifiers_end => match &*word.to_lowercase() {
+                    "forall" | "exists" => depth += 1,
+                    "end" | "endforall" | "endexists" => depth -= 1,
+                    _ => {}
+                },
                 _ => {}
             }
             self.skip_piece();

@@ -110,7 +110,7 @@ impl<'l, V: Vocabulary> Lowering<'l, V> {
             .into_iter()
             .map(|(span, own)| Atom { condition: Expr::any(own), text: self.sources.quote(span) });
         let premises = premises.filter(|premise| premise.condition != Expr::TRUE).collect();
-        Ok(Property { name, logic, formula, premises, text: self.sources.quote(syntax.span), span: syntax.span })
+        Ok(Property { premises, ..Property::new(name, logic, formula, self.sources.quote(syntax.span), syntax.span) })
     }
 
     /// Accounts for more parts.

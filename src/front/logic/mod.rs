@@ -14,7 +14,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::ir::{Atom, Logic, Model, Property, StepSet};
+use crate::ir::{ActionPattern, Atom, Logic, Model, Property, StepSet};
 use crate::source::{Diagnostic, Sources, Span};
 use cursor::Cursor;
 use lower::Lowering;
@@ -28,6 +28,8 @@ pub struct Dialect {
     pub block_comment: Option<(&'static str, &'static str)>,
     /// Whether the language reads a whole condition itself, with its connectives and quantifiers.
     pub has_conditions: bool,
+    /// Whether it has quantifiers of its own, of the form `forall x: T do ... end`.
+    pub quantifiers_end: bool,
 }
 
 /// What a language's own words mean in a formula.
@@ -140,6 +142,28 @@ pub fn properties(
         return Ok(properties);
     }
     Err(errors.into_iter().unique_by(|error| error.places.first().map(|(span, _)| *span)).collect())
+}
+
+/// A model's own properties and those of `--properties`, or else the formulas that are asked for.
+pub fn with_requested(
+    sources: &Sources,
+    settings: &super::Settings,
+    own: Vec<Property>,
+    vocabulary: &mut impl Vocabulary,
+) -> Result<Vec<Property>, Diagnostic> {
+    let files = settings.properties.iter().map(|file| definitions(sources, sources.whole(*file), vocabulary.dialect()));
+    let definitions = files.flatten_ok().collect::<Result<Vec<_>, _>>()?;
+    let requested = properties(sources, &definitions, &settings.formulas, vocabulary).map_err(|mut errors| errors.remove(0))?;
+    Ok(if settings.formulas.is_empty() { own.into_iter().chain(requested).collect() } else { requested })
+}
+
+/// The steps whose actions a name covers. There must be some.
+pub fn steps_named(sources: &Sources, model: &Model, name: Span) -> Read<StepSet> {
+    let (pattern, text) = (ActionPattern::written(sources, name, false), sources.quote(name));
+    let steps = if text == "tau" { return Ok(model.internal_steps()) } else { model.steps_labelled(&pattern) };
+    let known = model.commands.iter().filter_map(|command| command.action.as_deref());
+    let error = || Diagnostic::at(name, format!("there is no action `{text}`")).suggest(&text, known, "`view` shows the actions");
+    if steps.is_empty() { Err(vec![error()]) } else { Ok(steps) }
 }
 
 fn check_names(definitions: &[Definition]) -> Vec<Diagnostic> {

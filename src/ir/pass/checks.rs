@@ -6,8 +6,11 @@ use crate::ir::{Block, Bounds, Expr, Model, Operator, Place, Stmt, StmtKind};
 /// [`Expr::Within`] is gone. An atom that could not be evaluated becomes false.
 pub fn make_checks_explicit(model: &mut Model) {
     let types = Model { variables: model.variables.clone(), ..Model::default() };
-    model.replace_stmts(|stmt| {
+    model.replace_stmts(|mut stmt| {
         let mut block = require(succeeds(&types, &stmt.kind), &stmt);
+        if let StmtKind::While(_, body) = &mut stmt.kind {
+            body.extend(block.clone());
+        }
         block.push(stmt);
         block
     });
@@ -15,7 +18,7 @@ pub fn make_checks_explicit(model: &mut Model) {
         let defined = is_defined(&types, &command.guard);
         if defined != Expr::TRUE {
             command.guard = defined.clone().implies(command.guard.clone());
-            command.body.insert(0, StmtKind::Require(defined).at(command.guard_span));
+            command.body.insert(0, StmtKind::Require(defined, None).at(command.guard_span));
         }
     }
     for atom in model.atoms_mut() {
@@ -32,7 +35,7 @@ fn without_within(expr: Expr) -> Expr {
 }
 
 fn require(condition: Expr, before: &Stmt) -> Block {
-    if condition == Expr::TRUE { Vec::new() } else { vec![StmtKind::Require(condition).at(before.span)] }
+    if condition == Expr::TRUE { Vec::new() } else { vec![StmtKind::Require(condition, None).at(before.span)] }
 }
 
 fn succeeds(model: &Model, stmt: &StmtKind) -> Expr {
@@ -45,7 +48,7 @@ fn succeeds(model: &Model, stmt: &StmtKind) -> Expr {
         StmtKind::Push { queue, values, .. } => {
             Expr::all(values.iter().zip(&model[*queue].queue().fields).map(|(value, ty)| fits(value, ty.bounds())))
         }
-        StmtKind::Take { .. } | StmtKind::Show(_) => Expr::TRUE,
+        StmtKind::Show(_) => Expr::TRUE,
         other => Expr::all(other.exprs().into_iter().map(|expr| is_defined(model, expr))),
     }
 }

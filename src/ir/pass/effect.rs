@@ -67,8 +67,8 @@ impl<'m> Equations<'m> {
         for id in source.variable_ids().sorted_by_key(|id| cells.first(*id)) {
             let variable = &source[id];
             for position in Type::positions(variable.indices()) {
-                let indices = variable.indices().iter().zip(&position).map(|(ty, at)| format!("[{}]", ty.show(*at)));
-                let name = format!("{}{}", variable.name, indices.format(""));
+                let indices = variable.indices().iter().zip(&position).map(|(ty, at)| ty.show(*at));
+                let name = Variable::indexed(&variable.name, indices);
                 scalars.add_variable(Variable { name, ty: Type::scalar(variable.element().clone()), ..*variable });
                 positions.push(position);
             }
@@ -192,14 +192,14 @@ impl<'m> Equations<'m> {
                     self.assign(place, value, run);
                 }
                 StmtKind::If(condition, then, otherwise) => self.branch(condition, then, otherwise, run),
-                StmtKind::Assume(condition) | StmtKind::Require(condition) => {
+                StmtKind::Assume(condition) | StmtKind::Require(condition, _) => {
                     demand(&mut run.effect.completes, self.evaluate(condition, &run.effect.updates));
                 }
                 StmtKind::Assert(condition) => {
                     demand(&mut run.effect.assertions_hold, self.evaluate(condition, &run.effect.updates));
                 }
-                StmtKind::Show(_) => {}
-                StmtKind::Push { .. } | StmtKind::Take { .. } => unreachable!("queues are replaced first"),
+                StmtKind::Show(_) | StmtKind::Mark(_) => {}
+                other => unreachable!("{other:?} is replaced or refused first"),
             }
         }
     }

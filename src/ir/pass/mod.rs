@@ -1,5 +1,6 @@
 //! Rewritings of a model that keep its behaviour. Each says what it needs to have been done first.
 
+mod bags;
 mod checks;
 mod division;
 pub mod effect;
@@ -7,6 +8,7 @@ mod queues;
 mod slice;
 mod steps;
 
+pub use bags::sort_bags;
 pub use checks::{inside, is_defined, make_checks_explicit};
 pub use division::make_division_portable;
 pub use queues::replace_queues;

@@ -1,6 +1,6 @@
 //! Replaces queues by arrays, for the targets that have none.
 
-use crate::ir::{Block, Expr, Model, Operator, Place, Queue, Role, Scalar, Stmt, StmtKind, Type, Variable, VariableId};
+use crate::ir::{Block, Expr, Model, Operator, Place, Position, Queue, Role, Scalar, Stmt, StmtKind, Type, Variable, VariableId};
 use crate::source::Span;
 
 /// Each queue becomes a length, followed by one array for each field. Cells keep their numbers.
@@ -15,12 +15,16 @@ pub fn replace_queues(model: &mut Model) -> Vec<VariableId> {
             Type::Queue(queue) => model.variables.extend(parts(variable, queue)),
         }
     }
-    let arrays = |queue: VariableId| Arrays { length: renamed[queue.0], queue: old[queue.0].queue() };
+    let capacities = old.iter().filter_map(|own| if let Type::Queue(queue) = &own.ty { Some(queue.capacity) } else { None });
+    let positions = Scalar::range(0, capacities.max().unwrap_or(0) as i64);
+    let found = model.add_variable(Variable::scratch("position", positions, Span::default()));
+    let arrays = |queue: VariableId| Arrays { length: renamed[queue.0], queue: old[queue.0].queue(), found };
     let rename = |place: Place| Place { variable: renamed[place.variable.0], ..place };
 
     for component in &mut model.components {
         component.control = renamed[component.control.0];
     }
+    model.derived.iter_mut().map(|(id, _)| id).chain(&mut model.continues_a_turn).for_each(|id| *id = renamed[id.0]);
     model.rewrite_exprs(|expr| match expr {
         Expr::Read(place) => Expr::Read(rename(place)),
         Expr::Length(queue) => Expr::read(renamed[queue.0]),
@@ -56,6 +60,8 @@ fn parts(variable: &Variable, queue: &Queue) -> Vec<Variable> {
 struct Arrays<'q> {
     length: VariableId,
     queue: &'q Queue,
+    /// A scratch variable for a position that has to be looked for.
+    found: VariableId,
 }
 
 impl Arrays<'_> {
@@ -80,35 +86,36 @@ impl Arrays<'_> {
         StmtKind::Assign(self.length.into(), Expr::binary(operator, Expr::read(self.length), Expr::Int(1))).at(span)
     }
 
-    fn holds(&self, pattern: &[Option<Expr>], anywhere: bool) -> Expr {
-        Expr::any((0..if anywhere { self.queue.capacity } else { 1 }).map(|position| {
-            let fields = self.message(position).into_iter().zip(pattern);
-            let equal = fields.filter_map(|(field, wanted)| Some(field.equals(wanted.clone()?)));
-            Expr::all([self.is_occupied(position)].into_iter().chain(equal))
-        }))
+    fn matches(&self, position: usize, pattern: &[Option<Expr>]) -> Expr {
+        let fields = self.message(position).into_iter().zip(pattern);
+        let equal = fields.filter_map(|(field, wanted)| Some(field.equals(wanted.clone()?)));
+        Expr::all([self.is_occupied(position)].into_iter().chain(equal))
     }
 
-    /// The values may not read the queue that they are pushed on.
+    fn holds(&self, pattern: &[Option<Expr>], anywhere: bool) -> Expr {
+        Expr::any((0..if anywhere { self.queue.capacity } else { 1 }).map(|position| self.matches(position, pattern)))
+    }
+
+    /// Finds the first position that passes a test, or else the last.
+    fn find(&self, test: impl Fn(usize) -> Expr, span: Span) -> Stmt {
+        let last = self.queue.capacity - 1;
+        let first = Expr::case((0..last).map(|position| (test(position), Expr::Int(position as i64))), Expr::Int(last as i64));
+        StmtKind::Assign(self.found.into(), first).at(span)
+    }
+
     fn push(&self, values: &[Expr], sorted: bool, span: Span) -> Block {
         let mut block = Vec::new();
-        if sorted {
-            // From the back, each place takes the message before it, or the new one, or stays.
-            for position in (0..self.queue.capacity).rev() {
+        let mut gap = if self.queue.capacity == 1 { Expr::Int(0) } else { Expr::read(self.length) };
+        if sorted && self.queue.capacity > 1 {
+            block.push(self.find(|at| Expr::any([!self.is_occupied(at), self.exceeds(at, values)]), span));
+            gap = Expr::read(self.found);
+            for position in (1..self.queue.capacity).rev() {
                 let here = Expr::Int(position as i64);
-                let gives_way = Expr::any([!self.is_occupied(position), self.exceeds(position, values)]);
-                let mut fill = self.store(&here, values.to_vec(), span);
-                let mut reached = Expr::TRUE;
-                if let Some(before) = position.checked_sub(1) {
-                    let shift = self.store(&here, self.message(before), span);
-                    fill = Stmt::branch(self.exceeds(before, values), shift, fill, span);
-                    reached = self.is_occupied(before);
-                }
-                block.extend(Stmt::branch(Expr::all([reached, gives_way]), fill, Vec::new(), span));
+                let shift = self.store(&here, self.message(position - 1), span);
+                block.extend(Stmt::branch(Expr::binary(Operator::Less, gap.clone(), here), shift, Vec::new(), span));
             }
-        } else {
-            let end = if self.queue.capacity == 1 { Expr::Int(0) } else { Expr::read(self.length) };
-            block = self.store(&end, values.to_vec(), span);
         }
+        block.extend(self.store(&gap, values.to_vec(), span));
         block.push(self.resize(Operator::Add, span));
         block
     }
@@ -122,17 +129,24 @@ impl Arrays<'_> {
         })
     }
 
-    fn take(&self, position: usize, into: impl Iterator<Item = Option<Place>>, keep: bool, span: Span) -> Block {
-        let copies = into.zip(self.message(position));
-        let mut block: Block =
-            copies.filter_map(|(place, value)| Some(StmtKind::Assign(place?, value).at(span))).collect();
+    fn take(&self, position: Position, into: impl Iterator<Item = Option<Place>>, keep: bool, span: Span) -> Block {
+        let (mut block, gap) = match position {
+            Position::At(position) => (Vec::new(), Expr::Int(position as i64)),
+            Position::Matching(pattern) => (vec![self.find(|at| self.matches(at, &pattern), span)], Expr::read(self.found)),
+        };
+        let copy = |(field, place): (usize, Option<Place>)| {
+            Some(StmtKind::Assign(place?, Expr::Read(self.place(gap.clone(), field))).at(span))
+        };
+        block.extend(into.enumerate().filter_map(copy));
         if !keep {
-            for position in position..self.queue.capacity {
+            for position in 0..self.queue.capacity {
                 let next = match position + 1 {
                     next if next < self.queue.capacity => self.message(next),
                     _ => self.queue.fields.iter().map(Scalar::least).collect(),
                 };
-                block.extend(self.store(&Expr::Int(position as i64), next, span));
+                let here = Expr::Int(position as i64);
+                let shift = self.store(&here, next, span);
+                block.extend(Stmt::branch(Expr::binary(Operator::LessOrEqual, gap.clone(), here), shift, Vec::new(), span));
             }
             block.push(self.resize(Operator::Subtract, span));
         }

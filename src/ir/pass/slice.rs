@@ -72,6 +72,11 @@ impl Uses {
                     self.note(then, node);
                     self.note(otherwise, node);
                 }
+                // Whether a loop ends can always be seen.
+                StmtKind::While(_, body) => {
+                    self.observed.extend(needed);
+                    self.note(body, None);
+                }
                 StmtKind::Push { queue, .. } | StmtKind::Take { queue, .. } => {
                     self.observed.extend(needed.chain([queue.0]))
                 }

@@ -30,20 +30,22 @@ pub fn remember_steps(model: &mut Model) {
     model.commands.push(Command {
         name: "forget_last_step".into(),
         description: "nothing happens".into(),
-        action: None,
-        heading: None,
-        moves: Vec::new(),
         guard: Expr::any((0..sets.len()).map(|index| Expr::read(VariableId(first + index)))),
         rank: Command::DEAD_END,
-        body: Vec::new(),
-        span,
-        guard_span: span,
+        ..Command::default()
     });
-    for (index, set) in sets.iter().enumerate() {
+    for index in 0..sets.len() {
         let (name, ty) = (format!("took_{}", index + 1), Type::scalar(Scalar::Bool));
-        let flag = model.add_variable(Variable { name, owner: None, ty, role: Role::Internal, span });
+        model.add_variable(Variable { name, owner: None, ty, role: Role::Internal, span });
+    }
+    if model.commands.iter().any(|command| command.holder.is_some()) {
+        model.continues_a_turn = Some(model.add_variable(Variable::scratch("continues", Scalar::Bool, span)));
+    }
+    let continues = model.continues_a_turn.map_or(Expr::FALSE, Expr::read);
+    for (set, flag) in sets.iter().zip((first..).map(VariableId)) {
         for id in model.command_ids() {
-            let taken = Expr::Bool(set.binary_search(&id).is_ok());
+            let earlier = Expr::all([continues.clone(), Expr::read(flag)]);
+            let taken = Expr::any([Expr::Bool(set.binary_search(&id).is_ok()), earlier]);
             model.commands[id.0].body.push(StmtKind::Assign(flag.into(), taken).at(span));
         }
     }

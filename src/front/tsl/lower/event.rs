@@ -10,7 +10,7 @@ use super::declare::enumeration_of;
 use super::scope::{Din, Scope};
 use super::{Lowered, Lowering, Reported};
 use crate::front::tsl::syntax::{self, EventKind};
-use crate::ir::{
+use crate::ir::{Position, 
     Block, ComponentId, Expr, Fate, Message, Operator, Party, Queue, Role, Scalar, Stmt, StmtKind, Type, Variable,
     VariableId,
 };
@@ -182,7 +182,7 @@ impl<'a> Lowering<'a> {
         }
         playing.payloads.insert(point, types);
         let message =
-            Message { fate: Fate::Sent, name: name.clone(), from: Party::Component(sender), to, payload: values };
+            Message { fate: Fate::Sent, name: name.clone(), from: Party::Component(sender), to, payload: values, legends: Vec::new() };
         Ok(self.on_link(sender, message, Expr::all(room), body, span))
     }
 
@@ -209,10 +209,11 @@ impl<'a> Lowering<'a> {
             from: Party::Component(sender),
             to: vec![Party::Component(receiver)],
             payload: receipt.places.into_iter().map(Expr::Read).collect(),
+            legends: Vec::new(),
         };
         // The chart's checks see to it that the first message in the queue is this one.
         let arrived = Expr::binary(Operator::Greater, Expr::Length(queue), Expr::Int(0));
-        let take = StmtKind::Take { queue, position: 0, into, keep: false }.at(event.span);
+        let take = StmtKind::Take { queue, position: Position::At(0), into, keep: false }.at(event.span);
         let mut variant = self.on_link(receiver, message, arrived, vec![take], event.span);
         variant.body.extend(receipt.then);
         Ok((vec![variant], receipt.din))

@@ -35,7 +35,7 @@ impl Value {
 pub fn describe(ty: &Scalar) -> String {
     match ty {
         Scalar::Bool => "a boolean".into(),
-        Scalar::Range(_) => "a number".into(),
+        Scalar::Range(_) | Scalar::Coded(..) => "a number".into(),
         Scalar::Enum(_) => format!("one of {ty}"),
     }
 }
