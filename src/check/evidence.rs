@@ -23,7 +23,10 @@ pub struct Evidence {
 }
 
 pub fn statement(formula: &Formula, value: bool) -> String {
-    format!("`{}` is {value}", formula.text())
+    match formula {
+        Formula::Never(..) => "the claim is true".into(),
+        _ => format!("`{}` is {value}", formula.text()),
+    }
 }
 
 impl From<Route> for Evidence {

@@ -4,6 +4,7 @@ mod algebra;
 mod aut;
 mod logic;
 mod murphi;
+mod promela;
 mod tsl;
 
 use std::path::Path;
@@ -52,6 +53,11 @@ pub struct Binding {
 }
 
 impl Binding {
+    /// A file that is one model, and goes by its name.
+    fn of_file(sources: &Sources, file: FileId) -> Self {
+        Self { name: sources.stem(file), is_property: false, span: sources.whole(file) }
+    }
+
     fn of_property(definition: &logic::Definition) -> Option<Self> {
         Some(Self { name: definition.name.clone()?, is_property: true, span: definition.span })
     }
@@ -98,7 +104,8 @@ struct BuiltIn {
     outline: fn(&Sources, FileId) -> Read<Vec<Binding>>,
 }
 
-const BUILT_IN: [BuiltIn; 4] = [
+const BUILT_IN: [BuiltIn; 5] = [
+    BuiltIn { name: "promela", extensions: &["pml", "promela", "prom", "prm", "pr", "pm", "spin"], largest_file: MAX_FILE_BYTES, read: promela::read, outline: promela::outline },
     BuiltIn { name: "murphi", extensions: &["m", "murphi"], largest_file: MAX_FILE_BYTES, read: murphi::read, outline: murphi::outline },
     BuiltIn { name: "cmurphi", extensions: &[], largest_file: MAX_FILE_BYTES, read: murphi::read_stanford, outline: murphi::outline },
     BuiltIn { name: "tsl", extensions: &["tsl"], largest_file: MAX_FILE_BYTES, read: tsl::read, outline: tsl::outline },

@@ -166,6 +166,11 @@ impl Model {
         }
     }
 
+    /// A value for which leaving some bounds is a run-time error.
+    pub fn within(&self, value: Expr, bounds: Bounds) -> Expr {
+        if bounds.covers(self.bounds(&value)) { value } else { Expr::Within(value.into(), bounds) }
+    }
+
     /// The number within some bounds that differs from a value by a multiple of their count.
     pub fn wrapped(&self, value: Expr, bounds: Bounds) -> Expr {
         if bounds.covers(self.bounds(&value)) {

@@ -25,6 +25,8 @@ pub struct Token {
     pub text: Arc<str>,
     pub span: Span,
     pub starts_line: bool,
+    /// White space or a comment comes before it.
+    pub is_spaced: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +52,16 @@ impl Span {
     }
 }
 
+/// Some tokens as text on one line.
+pub fn spelling<'t>(tokens: impl IntoIterator<Item = &'t Token>) -> String {
+    let mut text = String::new();
+    for token in tokens {
+        let quote = if token.kind == Kind::Text { "\"" } else { "" };
+        text.extend([if token.is_spaced && !text.is_empty() { " " } else { "" }, quote, &token.text, quote]);
+    }
+    text
+}
+
 /// How far a block comment goes on after its opening, if it is closed.
 pub fn rest_of_comment(text: &str) -> Option<usize> {
     text.find("*/").map(|length| length + 2)
@@ -70,7 +82,7 @@ impl Stream {
     /// `whole` is the text that the tokens come from.
     pub fn new(mut tokens: Vec<Token>, whole: Span) -> Self {
         let last = tokens.last().map_or(Span { end: whole.start, ..whole }, |token| token.span);
-        tokens.push(Token { kind: Kind::End, text: "".into(), span: Span { start: last.end, ..last }, starts_line: false });
+        tokens.push(Token { kind: Kind::End, text: "".into(), span: Span { start: last.end, ..last }, starts_line: false, is_spaced: false });
         Self { tokens, next: 0, depth: 0 }
     }
 

@@ -70,7 +70,7 @@ pub fn stream(sources: &Sources, whole: Span) -> Parsed<Stream> {
             }
             Err(()) => return Err(parsing::bad_character(own, span)),
         };
-        found.push(Token { kind, text: text.into(), span, starts_line: false });
+        found.push(Token { kind, text: text.into(), span, starts_line: false, is_spaced: true });
     }
     Ok(Stream::new(found, whole))
 }
@@ -79,12 +79,12 @@ pub fn stream(sources: &Sources, whole: Span) -> Parsed<Stream> {
 fn number(text: &str) -> Option<i64> {
     let value = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => i64::from_str_radix(&text[2..], 16),
-        [b'0', ..] => i64::from_str_radix(text, 8).or_else(|_| text.parse()),
+        [b'0', ..] => i64::from_str_radix(text, 8),
         _ => text.parse(),
     };
     value.ok().filter(|value| *value < 1 << 61)
 }
 
 fn too_large(span: Span) -> Diagnostic {
-    Diagnostic::at(span, "this number is too large").hint("numbers have at most 61 bits")
+    Diagnostic::at(span, "this is no number of at most 61 bits").hint("a leading 0 makes a number octal")
 }

@@ -29,5 +29,5 @@ fn read_as(is_stanford: bool, sources: &Sources, file: FileId, settings: &Settin
 
 pub fn outline(sources: &Sources, file: FileId) -> Read<Vec<Binding>> {
     parser::file(sources, sources.whole(file)).map_err(|error| vec![error])?;
-    Ok(vec![Binding { name: sources.stem(file), is_property: false, span: sources.whole(file) }])
+    Ok(vec![Binding::of_file(sources, file)])
 }

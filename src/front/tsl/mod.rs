@@ -16,6 +16,7 @@ const MOST_ERRORS: usize = 50;
 
 pub fn read(sources: &mut Sources, file: FileId, settings: &Settings) -> Result<Model, Vec<Diagnostic>> {
     let mut specification = parser::specification(sources, file)?;
+    settings.refuse_macros()?;
     settings.refuse_other_process(&specification.name.text)?;
     for file in &settings.properties {
         specification.items.extend(parser::properties(sources, *file)?);

@@ -1,6 +1,7 @@
 //! Rewritings of a model that keep its behaviour. Each says what it needs to have been done first.
 
 mod bags;
+mod carried;
 mod checks;
 mod division;
 pub mod effect;
@@ -9,6 +10,7 @@ mod slice;
 mod steps;
 
 pub use bags::sort_bags;
+pub use carried::carried_variables;
 pub use checks::{inside, is_defined, make_checks_explicit};
 pub use division::make_division_portable;
 pub use queues::replace_queues;

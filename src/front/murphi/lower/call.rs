@@ -89,7 +89,7 @@ impl<'l> Lowering<'l> {
         };
         // A function that only picks a value needs no statements. Its parameters' scratch variables are not read.
         if let Some(number) = result.ty.bounds().and(result_of(&block, VariableId(result.first))).filter(|_| !self.is_rehearsal) {
-            let defined = self.within(number, result.ty.bounds().unwrap_or(crate::ir::Bounds::BOOL));
+            let defined = self.model.within(number, result.ty.bounds().unwrap_or(crate::ir::Bounds::BOOL));
             return Ok(Some(Value::Simple(result.ty.clone(), decoded(&result.ty, defined))));
         }
         self.block.extend(block);
@@ -118,7 +118,7 @@ impl<'l> Lowering<'l> {
         let span = argument.span;
         let by_reference = |this: &mut Self, location, is_read_only| Value::Stored(Location { is_read_only, ..this.pinned(location, span) });
         Ok(match self.value(argument)? {
-            Value::Stored(own) if *is_var && own.is_read_only => return self.target(argument).map(Value::Stored),
+            Value::Simple(..) | Value::Stored(Location { is_read_only: true, .. }) if *is_var => return self.target(argument).map(Value::Stored),
             Value::Stored(own) if *is_var => match (&own.ty, ty) {
                 (Ty::Symbols(_), Ty::Symbols(_)) if self.is_stanford => by_reference(self, own, false),
                 (found, _) if found.is_shaped_like(ty) => by_reference(self, own, false),
@@ -127,9 +127,9 @@ impl<'l> Lowering<'l> {
             },
             // Rumur copies an argument, which shows only if the callee changes what was copied.
             Value::Stored(own) if own.ty == *ty && (self.is_stanford || (self.is_pure && self.is_in_state(&own))) => by_reference(self, own, true),
-            Value::Simple(found, value) if !*is_var && ty.bounds().is_some() => {
+            Value::Simple(found, value) if ty.bounds().is_some() => {
                 let number = self.renumbered((found, value), ty, span)?;
-                let checked = self.within(number, ty.bounds().unwrap_or(crate::ir::Bounds::BOOL));
+                let checked = self.model.within(number, ty.bounds().unwrap_or(crate::ir::Bounds::BOOL));
                 self.frozen(Value::Simple(ty.clone(), decoded(ty, checked)), span)
             }
             value => {

@@ -79,7 +79,14 @@ impl Lowering<'_> {
             }
             ExprKind::Binary(operator, left, right) => {
                 let (left, right) = (self.number(left)?, self.number(right)?);
-                self.arithmetic(*operator, left, right)
+                match operator {
+                    Operator::ShiftLeft | Operator::ShiftRight => {
+                        let [left, right] = [left, right].map(|own| if own.size() > 8 { self.held(own, span) } else { own });
+                        number(self.shifted(*operator, left, right))
+                    }
+                    _ if operator.compares() => truth(self.arithmetic(*operator, left, right)),
+                    _ => number(self.arithmetic(*operator, left, right)),
+                }
             }
             ExprKind::Junction { is_and, takes_numbers, operands } => match self.simple(&operands[0])? {
                 (Ty::Range(_), first) if *takes_numbers => {
@@ -109,6 +116,7 @@ impl Lowering<'_> {
             ExprKind::IsUndefined(operand) => truth(match self.value(operand)? {
                 Value::Stored(own) if own.ty.bounds().is_none() => return Err(mismatch(operand.span, "a simple value", &own.ty)),
                 Value::Stored(own) => self.is_undefined(&own),
+                Value::Simple(..) if self.is_rehearsal => return self.location(operand).map(Value::Stored),
                 other => Expr::Bool(matches!(other, Value::Undefined)),
             }),
             ExprKind::IsMember(value, ty) => {
@@ -152,21 +160,23 @@ impl Lowering<'_> {
         }
     }
 
-    fn arithmetic(&self, operator: Operator, mut left: Expr, mut right: Expr) -> Value {
-        if matches!(operator, Operator::ShiftLeft | Operator::ShiftRight) {
-            // A negative distance shifts the other way.
-            let other = if operator == Operator::ShiftLeft { Operator::ShiftRight } else { Operator::ShiftLeft };
-            if let Some(distance @ ..0) = right.constant() {
-                return self.arithmetic(other, left, Expr::Int(-distance));
-            }
-            right = self.within(right, Bounds::SHIFTS);
-        }
+    /// A negative distance shifts the other way, and one past the width of a number leaves 0.
+    fn shifted(&self, operator: Operator, value: Expr, distance: Expr) -> Expr {
+        let other = if operator == Operator::ShiftLeft { Operator::ShiftRight } else { Operator::ShiftLeft };
+        let one_way = |operator, distance: Expr| {
+            let is_far = self.model.operate(Operator::Greater, distance.clone(), Expr::Int(Bounds::SHIFTS.high));
+            Expr::if_else(is_far, Expr::Int(0), self.arithmetic(operator, value.clone(), self.model.within(distance, Bounds::SHIFTS)))
+        };
+        let is_back = if self.model.bounds(&distance).low < 0 { Expr::binary(Operator::Less, distance.clone(), Expr::Int(0)) } else { Expr::FALSE };
+        Expr::if_else(is_back, one_way(other, Expr::binary(Operator::Subtract, Expr::Int(0), distance.clone())), one_way(operator, distance))
+    }
+
+    fn arithmetic(&self, operator: Operator, mut left: Expr, mut right: Expr) -> Expr {
         if !RESULTS.covers(self.model.bounds(&left).apply(operator, self.model.bounds(&right))) {
             let limit = if operator == Operator::ShiftLeft { Bounds { low: 0, high: 31 } } else { FACTORS };
-            (left, right) = (self.within(left, FACTORS), self.within(right, limit));
+            (left, right) = (self.model.within(left, FACTORS), self.model.within(right, limit));
         }
-        let result = self.model.operate(operator, left, right);
-        if operator.compares() { truth(result) } else { number(result) }
+        self.model.operate(operator, left, right)
     }
 
     /// The type that both values can be had in, and their numbers there.

@@ -1,5 +1,7 @@
 //! Invariants, assumptions, covers and liveness.
 
+use itertools::Itertools;
+
 use super::value::{Location, Value};
 use super::{Lowered, Lowering};
 use crate::front::murphi::syntax::{self, Binder, Category};
@@ -47,7 +49,7 @@ impl<'l> Lowering<'l> {
     }
 
     fn add_property(&mut self, name: Option<&str>, word: &str, (logic, formula, text): (Logic, Formula, String), span: Span) {
-        let name = name.map_or_else(|| format!("{word} {}", self.model.properties.len() + 1), Into::into);
+        let name = name.map_or_else(|| format!("{word} {}", self.model.properties.len() + 1), |name| name.split_whitespace().join(" "));
         self.model.properties.push(Property::new(name, logic, formula, text, span));
     }
 

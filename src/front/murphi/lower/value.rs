@@ -138,14 +138,10 @@ impl Lowering<'_> {
         }
         let dimensions = self.model.variables.get(location.first).map_or(Vec::new(), |own| own.indices().to_vec());
         let indices = location.indices.into_iter().zip(dimensions).map(|(index, ty)| {
-            let checked = self.within(index, ty.bounds());
+            let checked = self.model.within(index, ty.bounds());
             self.held(checked, span)
         });
         Location { indices: indices.collect(), ..location }
-    }
-
-    pub(super) fn within(&self, value: Expr, bounds: Bounds) -> Expr {
-        if bounds.covers(self.model.bounds(&value)) { value } else { Expr::Within(value.into(), bounds) }
     }
 
     /// The number that a simple value has in a type, which may lie outside that type's.
@@ -179,7 +175,7 @@ impl Lowering<'_> {
                 };
                 let simple = self.simple_value(value, span)?;
                 let number = self.renumbered(simple, &target.ty, span)?;
-                Expr::if_else(is_undefined, Expr::Int(bounds.low - 1), self.within(number, bounds))
+                Expr::if_else(is_undefined, Expr::Int(bounds.low - 1), self.model.within(number, bounds))
             }
         };
         self.emit(StmtKind::Assign(target.place(), number), span);

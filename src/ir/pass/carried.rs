@@ -1,0 +1,32 @@
+//! Finds the variables that carry a value from one command to the next.
+
+use std::collections::HashSet;
+
+use crate::ir::{Expr, Model, Stmt, StmtKind, VariableId};
+
+/// Those that a guard or a property reads, or that a body may read before it has given them a value.
+pub fn carried_variables(model: &mut Model) -> HashSet<VariableId> {
+    let mut carried: HashSet<_> = model.atoms_mut().into_iter().flat_map(|atom| atom.reads()).collect();
+    for command in &model.commands {
+        carried.extend(command.guard.reads());
+        follow(&command.body, &mut HashSet::new(), &mut carried);
+    }
+    carried
+}
+
+fn follow(block: &[Stmt], assigned: &mut HashSet<VariableId>, carried: &mut HashSet<VariableId>) {
+    for Stmt { kind, .. } in block {
+        carried.extend(kind.exprs().into_iter().flat_map(Expr::reads).filter(|id| !assigned.contains(id)));
+        match kind {
+            StmtKind::Assign(place, _) if place.indices.is_empty() => _ = assigned.insert(place.variable),
+            StmtKind::If(_, then, otherwise) => {
+                let mut other = assigned.clone();
+                follow(then, assigned, carried);
+                follow(otherwise, &mut other, carried);
+                assigned.retain(|id| other.contains(id));
+            }
+            StmtKind::While(_, body) => follow(body, &mut assigned.clone(), carried),
+            _ => {}
+        }
+    }
+}
