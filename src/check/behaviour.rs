@@ -81,14 +81,15 @@ pub fn view(
 ) -> Result<View, Diagnostic> {
     let observer = Observer::new(Context::new(sources, resources, listener), selection, modulo);
     let (lts, figures) = with_room([model], sources, |[model]| {
-    observer.check_names_early(&[model])?;
-    observer.in_turns(|states| {
-        let Shrunk { lts, actions } = observer.shrunk(model, states)?;
-        selection.check_against(&actions).map_err(Setback::BadInput)?;
-        let lts = lts.reduced_further(modulo, observer.budget).map_err(|stop| observer.stopped(stop))?;
-        let counts = (lts.states().len(), lts.transition_count());
-        Ok((lts, counts))
-    })})?;
+        observer.check_names_early(&[model])?;
+        observer.in_turns(|states| {
+            let Shrunk { lts, actions } = observer.shrunk(model, states)?;
+            selection.check_against(&actions).map_err(Setback::BadInput)?;
+            let lts = lts.reduced_further(modulo, observer.budget).map_err(|stop| observer.stopped(stop))?;
+            let counts = (lts.states().len(), lts.transition_count());
+            Ok((lts, counts))
+        })
+    })?;
     Ok(View { model: model.name.clone(), figures, lts })
 }
 
@@ -109,25 +110,26 @@ pub fn compare(
     }
     let observer = Observer::new(Context::new(sources, resources, listener), selection, modulo);
     let (difference, figures) = with_room(models, sources, |models| {
-    observer.check_names_early(&models)?;
-    let mut shrunk = [None, None];
-    observer.in_turns(|states| {
-        if let Some(answer) = observer.on_the_fly(models, relation, states)? {
-            return Ok(answer);
-        }
-        for (model, slot) in models.iter().zip(&mut shrunk).filter(|(_, slot)| slot.is_none()) {
-            *slot = Some(observer.shrunk(model, states)?);
-        }
-        let [Some(first), Some(second)] = &shrunk else { unreachable!("both were just filled") };
-        selection.check_against(&[&first.actions[..], &second.actions].concat()).map_err(Setback::BadInput)?;
-        let (first, second) = (&first.lts, &second.lts);
-        let difference =
-            lts::compare(first, second, relation, observer.budget).map_err(|stop| observer.stopped(stop))?;
-        Ok((
-            difference,
-            (first.states().len() + second.states().len(), first.transition_count() + second.transition_count()),
-        ))
-    })})?;
+        observer.check_names_early(&models)?;
+        let mut shrunk = [None, None];
+        observer.in_turns(|states| {
+            if let Some(answer) = observer.on_the_fly(models, relation, states)? {
+                return Ok(answer);
+            }
+            for (model, slot) in models.iter().zip(&mut shrunk).filter(|(_, slot)| slot.is_none()) {
+                *slot = Some(observer.shrunk(model, states)?);
+            }
+            let [Some(first), Some(second)] = &shrunk else { unreachable!("both were just filled") };
+            selection.check_against(&[&first.actions[..], &second.actions].concat()).map_err(Setback::BadInput)?;
+            let (first, second) = (&first.lts, &second.lts);
+            let difference =
+                lts::compare(first, second, relation, observer.budget).map_err(|stop| observer.stopped(stop))?;
+            Ok((
+                difference,
+                (first.states().len() + second.states().len(), first.transition_count() + second.transition_count()),
+            ))
+        })
+    })?;
     let verdict =
         difference.as_ref().map_or(Verdict::Unknown, |own| if own.is_some() { Verdict::Fails } else { Verdict::Holds });
     let kind = if relation == Relation::Refines(modulo) { "refinement" } else { "equivalence" };
@@ -160,7 +162,9 @@ impl<'o> Observer<'o> {
     /// A payload, or an action of a term, shows only in a search, so a name that might be one is checked later.
     fn check_names_early(&self, models: &[&Model]) -> Result<(), Diagnostic> {
         let actions: Vec<_> = models.iter().flat_map(|model| declared_actions(model)).collect();
-        let may_show_later = models.iter().any(|model| model.room.is_some() || (model.lazy.is_some() && Stored::behind(model).is_none()))
+        let may_show_later = models
+            .iter()
+            .any(|model| model.room.is_some() || (model.lazy.is_some() && Stored::behind(model).is_none()))
             || self.selection.show.iter().chain(&self.selection.hide).any(|pattern| pattern.contains('('));
         if may_show_later { Ok(()) } else { self.selection.check_against(&actions) }
     }

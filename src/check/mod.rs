@@ -78,7 +78,9 @@ impl Options {
             model.lazy.iter().try_for_each(|lazy| Err(lazy.refusal("be fair to each process")))?;
             let weak =
                 |id| Fairness::of_steps(model.steps_of(id), false, &model[id].name, model[model[id].control].span);
-            assumed.fairness.extend(model.fair_to_all.clone().unwrap_or_else(|| model.component_ids().map(weak).collect()));
+            assumed
+                .fairness
+                .extend(model.fair_to_all.clone().unwrap_or_else(|| model.component_ids().map(weak).collect()));
         }
         Ok(assumed)
     }
@@ -118,7 +120,10 @@ pub fn check(
         context.in_pool(&assumed, || session::answer(&assumed, &mut questions, options, &context, &mut report))?;
         report.checks = questions.into_iter().filter_map(Question::into_check).collect();
         for Check { counterexample, witness, .. } in &mut report.checks {
-            witness.iter_mut().chain([counterexample]).for_each(|run| run.outgrew_the_model = !std::ptr::eq(model, roomy));
+            witness
+                .iter_mut()
+                .chain([counterexample])
+                .for_each(|run| run.outgrew_the_model = !std::ptr::eq(model, roomy));
         }
         report.figures.seconds = context.started.elapsed().as_secs_f64();
         Ok(report)
@@ -171,7 +176,8 @@ pub fn size(
 ) -> Result<Report, Diagnostic> {
     let context = Context::new(sources, resources, listener);
     let mut report = context.report(model);
-    report.figures = room::with_room([model], sources, |[model]| context.search_whole(model, Keep::DistinctStates, |_, _| Ok(())))?;
+    report.figures =
+        room::with_room([model], sources, |[model]| context.search_whole(model, Keep::DistinctStates, |_, _| Ok(())))?;
     Ok(report)
 }
 
@@ -183,7 +189,9 @@ pub fn transition_system(
     listener: &dyn Listener,
 ) -> Result<(Option<Lts>, Report), Diagnostic> {
     let context = Context::new(sources, resources, listener);
-    let (lts, figures) = room::with_room([model], sources, |[model]| context.transition_system(model, Keep::DistinctStates, |_| Ok(())))?;
+    let (lts, figures) = room::with_room([model], sources, |[model]| {
+        context.transition_system(model, Keep::DistinctStates, |_| Ok(()))
+    })?;
     Ok((lts, Report { figures, ..context.report(model) }))
 }
 

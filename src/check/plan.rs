@@ -74,7 +74,8 @@ impl Plan {
             Subject::Property(index) if let Some(atom) = model.properties[index].as_cover() => {
                 let defined = pass::is_defined(&model, &atom.condition);
                 let reached = Expr::all([defined.clone(), atom.condition.clone()]);
-                let undefined = (defined != Expr::TRUE).then(|| (watch(&defined), Alarm::Undefined(vec![atom.condition.clone()])));
+                let undefined =
+                    (defined != Expr::TRUE).then(|| (watch(&defined), Alarm::Undefined(vec![atom.condition.clone()])));
                 undefined.into_iter().chain([(watch(&!reached), Alarm::Covered(atom.clone()))]).collect()
             }
             Subject::Property(index) => match model.properties[index].as_invariant(&model.fairness) {

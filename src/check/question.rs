@@ -51,10 +51,10 @@ impl Question {
         for wanted in only.iter().map(|wanted| wanted.trim()) {
             let position =
                 wanted.parse::<usize>().ok().and_then(|position| position.checked_sub(1)).map(Subject::Property);
-            let is_of_sort =
-                |own: &Self| matches!(own.subject, Subject::Property(index) if model.properties[index].built_in == Some(wanted));
-            let named =
-                questions.iter_mut().filter(|own| own.check.name == wanted || Some(own.subject) == position || is_of_sort(own));
+            let is_of_sort = |own: &Self| matches!(own.subject, Subject::Property(index) if model.properties[index].built_in == Some(wanted));
+            let named = questions
+                .iter_mut()
+                .filter(|own| own.check.name == wanted || Some(own.subject) == position || is_of_sort(own));
             if named.map(|question| question.is_asked = true).count() == 0 {
                 let names = questions.iter().map(|question| question.check.name.as_str());
                 let fallback = format!("the checks are: {}", itertools::join(names.clone(), ", "));

@@ -111,7 +111,10 @@ impl<'r> Replay<'r> {
                     for (position, cell) in
                         Type::positions(indices).zip(cells).filter(|(_, cell)| before[*cell] != after[*cell])
                     {
-                        changes.push(Assignment { variable: self.model.element_name(id, &position), value: element.show(after[cell]) });
+                        changes.push(Assignment {
+                            variable: self.model.element_name(id, &position),
+                            value: element.show(after[cell]),
+                        });
                     }
                 }
                 _ => changes.push(Assignment { variable: name(), value: self.value_of(id, after) }),
@@ -199,10 +202,8 @@ impl Replayed<'_> {
             .flat_map(|message| message.to.iter().chain([&message.from]));
         let involved: std::collections::HashSet<_> =
             self.run.trace.iter().flat_map(|step| &step.movers).chain(ends).collect();
-        let channels = model
-            .variable_ids()
-            .filter(|id| matches!(model[*id].ty, Type::Queue(_)))
-            .map(|id| model.full_name(id));
+        let channels =
+            model.variable_ids().filter(|id| matches!(model[*id].ty, Type::Queue(_))).map(|id| model.full_name(id));
         let all = model.components.iter().map(|component| component.name.clone()).chain(channels);
         self.run.lifelines = all.filter(|name| involved.contains(name)).unique().collect();
         self.run

@@ -38,7 +38,8 @@ pub fn with_likely_room<'m>(model: &'m Model, sources: &Sources) -> Result<Cow<'
     if model.room.is_none() {
         return Ok(Cow::Borrowed(model));
     }
-    let (resources, progress) = (Resources { max_states: Some(STATES_LOOKED_AT), ..Resources::default() }, Progress::default());
+    let (resources, progress) =
+        (Resources { max_states: Some(STATES_LOOKED_AT), ..Resources::default() }, Progress::default());
     let context = Context::new(sources, &resources, &progress);
     with_room([model], sources, |[model]| {
         context.search_whole(model, Keep::Nothing, |_, _| Ok(())).map(|_| Cow::Owned(model.clone()))

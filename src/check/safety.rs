@@ -108,6 +108,16 @@ pub fn failure_at_start(replay: &Replay) -> Option<Run> {
     found.break_value()
 }
 
+/// The marks that the ways to the initial states pass.
+pub fn marks_at_start(replay: &Replay) -> Vec<usize> {
+    let mut marks = Vec::new();
+    if Stmt::all_in(&replay.model.initial).iter().any(|stmt| matches!(stmt.kind, StmtKind::Mark(_))) {
+        let _ =
+            replay.interpreter.initial(|path| ControlFlow::<()>::Continue(marks.extend_from_slice(&path.notes.marks)));
+    }
+    marks
+}
+
 /// A model must have an initial state, and no run-time error on the way to one.
 pub fn check_start(model: &Model, program: &Program, facts: &[u32], states: u64) -> Result<(), Diagnostic> {
     if Fact::ERROR.is_in(facts) && (states == 0 || !model.start_can_fail) {
@@ -118,7 +128,11 @@ pub fn check_start(model: &Model, program: &Program, facts: &[u32], states: u64)
             _ => ControlFlow::Continue(()),
         });
         let error = found.break_value().unwrap_or_else(|| Diagnostic::new("run-time error in an initial state"));
-        return Err(if model.start_can_fail { error } else { error.hint("this is evaluated for every value of the variables in it") });
+        return Err(if model.start_can_fail {
+            error
+        } else {
+            error.hint("this is evaluated for every value of the variables in it")
+        });
     }
     if states > 0 {
         return Ok(());

@@ -12,7 +12,7 @@ use super::replay::{Diverged, Replay};
 use super::safety::{self, Alarm};
 use super::stage::Stage;
 use super::{Context, Halt, NO_FAIR_RUN, Options, temporal};
-use crate::ir::{Fact, Model, Property};
+use crate::ir::{Expr, Fact, Model, Property};
 use crate::search::{Coverage, PackedPath, Probe, Search, Stop, Unfolding};
 use crate::source::Diagnostic;
 
@@ -91,13 +91,21 @@ struct Session<'s, 'q> {
 
 impl<'s> Session<'s, '_> {
     fn run(&mut self) -> Result<Figures, Diagnostic> {
+        for mark in safety::marks_at_start(&self.replay).into_iter().unique() {
+            let is_it = |(_, alarm): &(Fact, Alarm)| matches!(alarm, Alarm::Covered(atom) if atom.condition == Expr::Passes(mark));
+            let covered =
+                self.questions.iter_mut().zip(&self.plan.alarms).filter(|(_, alarms)| alarms.iter().any(is_it));
+            covered.for_each(|(question, _)| question.check.verdict = Verdict::Holds);
+        }
         let assertions = self.questions.iter().position(|question| question.subject == Subject::Assertions);
-        let failure = assertions.filter(|_| self.plan.model.start_can_fail).and_then(|_| safety::failure_at_start(&self.replay));
+        let failure =
+            assertions.filter(|_| self.plan.model.start_can_fail).and_then(|_| safety::failure_at_start(&self.replay));
         let Some((number, run)) = assertions.zip(failure) else { return self.run_searches() };
         self.refute(number, Ok(run));
         self.failed_at = Some(0);
         // There may be no initial state left to decide the others from.
-        self.run_searches().or_else(|error| Ok(self.stage.finished(Figures { stopped: Some(error.message), ..Figures::default() })))
+        self.run_searches()
+            .or_else(|error| Ok(self.stage.finished(Figures { stopped: Some(error.message), ..Figures::default() })))
     }
 
     fn run_searches(&mut self) -> Result<Figures, Diagnostic> {

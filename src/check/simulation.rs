@@ -61,7 +61,9 @@ impl<'s> Simulation<'s> {
     pub fn choices(&self) -> Result<Vec<Choice>, Diagnostic> {
         let (replay, mut choices) = (self.replay(), Vec::new());
         let visit = |path: Path| {
-            choices.extend((!matches!(path.ending, Ending::Blocked | Ending::Discarded)).then(|| self.choice(&replay, &path)));
+            choices.extend(
+                (!matches!(path.ending, Ending::Blocked | Ending::Discarded)).then(|| self.choice(&replay, &path)),
+            );
             if choices.len() < MOST_CHOICES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
         match self.state() {

@@ -13,10 +13,11 @@ use crate::native::Engine;
 
 const MOST_THREADS: i64 = 1024;
 
-const TARGETS: [(&str, Output); 7] = [
+const TARGETS: [(&str, Output); 8] = [
     ("smv", Output::Model(Target::Smv)),
     ("promela", Output::Model(Target::Promela)),
     ("cspm", Output::Model(Target::Cspm)),
+    ("murphi", Output::Model(Target::Murphi)),
     ("rust", Output::Model(Target::Rust)),
     ("ir", Output::Model(Target::Ir)),
     ("aut", Output::Graph(Format::Aut)),

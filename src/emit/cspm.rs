@@ -86,7 +86,7 @@ struct Share<'e> {
 }
 
 pub fn write(original: &Model) -> Result<Export, Diagnostic> {
-    let mut portable = Portable::new(original)?;
+    let mut portable = Portable::new(original, super::Target::Cspm)?;
     let parts = parts::divide(&mut portable);
     let model = &portable.model;
     let mut equations = Equations::new(model);
@@ -281,7 +281,9 @@ impl Writer<'_> {
         let bound = |value| self.operand(&Expr::Int(value), Level::Atom);
         match ty {
             Scalar::Bool => "Bool".into(),
-            Scalar::Range(bounds) | Scalar::Coded(bounds, _) => format!("{{{}..{}}}", bound(bounds.low), bound(bounds.high)),
+            Scalar::Range(bounds) | Scalar::Coded(bounds, _) => {
+                format!("{{{}..{}}}", bound(bounds.low), bound(bounds.high))
+            }
             Scalar::Enum(_) => format!("{{{}}}", ty.values().map(|value| self.expr(&value)).format(", ")),
         }
     }

@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::expr::{Dialect, Division, Level, Spelling};
 use super::indent;
 use crate::ir::{
-    Command, Component, Enumeration, Expr, Fairness, FairnessKind, Formula, Message, Model, Party, Place, Position, Role,
-    StepSet, Stmt, StmtKind, Type, Variable, VariableId,
+    Command, Component, Enumeration, Expr, Fairness, FairnessKind, Formula, Message, Model, Party, Place, Position,
+    Role, StepSet, Stmt, StmtKind, Type, Variable, VariableId,
 };
 
 #[derive(Template)]
@@ -75,7 +75,10 @@ impl Writer<'_> {
                 return lines;
             }
             StmtKind::While(condition, body) => {
-                return [format!("while {}", self.expr(condition))].into_iter().chain(indent(self.block(body))).collect();
+                return [format!("while {}", self.expr(condition))]
+                    .into_iter()
+                    .chain(indent(self.block(body)))
+                    .collect();
             }
             StmtKind::Discard => "discard".into(),
             StmtKind::Mark(mark) => format!("mark {mark}"),
@@ -124,7 +127,9 @@ impl Writer<'_> {
         match &fairness.kind {
             FairnessKind::Often(condition) => format!("often {}", self.expr(condition)),
             FairnessKind::Weak(waiting, served) if waiting == served => format!("weak {}", self.steps(served)),
-            FairnessKind::Weak(waiting, served) => format!("weak {} served by {}", self.steps(waiting), self.steps(served)),
+            FairnessKind::Weak(waiting, served) => {
+                format!("weak {} served by {}", self.steps(waiting), self.steps(served))
+            }
             FairnessKind::Strong(steps) => format!("strong {}", self.steps(steps)),
             FairnessKind::Response(cause, effect) => {
                 format!("often {} if often {}", self.steps(effect), self.steps(cause))

@@ -4,6 +4,7 @@ mod cspm;
 mod export;
 mod expr;
 mod ir;
+mod murphi;
 mod names;
 mod parts;
 mod promela;
@@ -22,8 +23,16 @@ pub enum Target {
     Smv,
     Promela,
     Cspm,
+    Murphi,
     Rust,
     Ir,
+}
+
+impl Target {
+    /// Whether its steps are programs, and not equations.
+    fn has_statements(self) -> bool {
+        !matches!(self, Self::Smv | Self::Cspm)
+    }
 }
 
 /// Writes a model with the same behaviour in another language, or refuses it.
@@ -34,6 +43,7 @@ pub fn export(model: &Model, target: Target) -> Result<Export, Diagnostic> {
         Target::Smv => smv::write(model),
         Target::Promela => promela::write(model),
         Target::Cspm => cspm::write(model),
+        Target::Murphi => murphi::write(model),
         Target::Ir => whole(ir::write(model)),
         Target::Rust => {
             let mut model = model.clone();

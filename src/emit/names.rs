@@ -13,6 +13,8 @@ pub struct Names {
     locals: HashSet<String>,
     /// The last number that was appended to each name.
     attempts: HashMap<String, usize>,
+    /// The words that are reserved in any case.
+    caseless: HashSet<String>,
 }
 
 impl Names {
@@ -22,7 +24,12 @@ impl Names {
             taken: reserved.split_whitespace().map(Into::into).collect(),
             locals: HashSet::new(),
             attempts: HashMap::new(),
+            caseless: HashSet::new(),
         }
+    }
+
+    pub fn ignoring_case(reserved: &str) -> Self {
+        Self { caseless: Self::new(reserved).taken, ..Self::new("") }
     }
 
     /// An identifier like `wanted` that is not in use.
@@ -45,7 +52,7 @@ impl Names {
     fn unused(&mut self, wanted: &str, scope: &HashSet<String>) -> String {
         let stem = identifier(wanted);
         let mut name = stem.clone();
-        while self.taken.contains(&name) || scope.contains(&name) {
+        while self.taken.contains(&name) || scope.contains(&name) || self.caseless.contains(&name.to_lowercase()) {
             let attempt = self.attempts.entry(stem.clone()).or_insert(1);
             *attempt += 1;
             name = format!("{stem}_{attempt}");

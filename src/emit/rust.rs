@@ -86,7 +86,8 @@ pub fn write(program: &Program) -> String {
     });
     let commands: Vec<Body> = commands.collect();
     let mut groups = Vec::new();
-    let size = |id: &CommandId| commands[id.0].guard.len() + commands[id.0].lines.iter().map(String::len).sum::<usize>();
+    let size =
+        |id: &CommandId| commands[id.0].guard.len() + commands[id.0].lines.iter().map(String::len).sum::<usize>();
     let ranks = model.ranks().into_iter().map(|rank| {
         let first = groups.len();
         for ir::Group { leader, commands, .. } in rank.groups {
@@ -195,7 +196,8 @@ impl Writer<'_> {
     fn block(&self, block: &[Stmt]) -> Vec<String> {
         let mut lines = Vec::new();
         for stmt in block {
-            let unless = |condition: &Expr, action: &str| format!("if {} {{ {action} }}", self.expr(&!condition.clone()));
+            let unless =
+                |condition: &Expr, action: &str| format!("if {} {{ {action} }}", self.expr(&!condition.clone()));
             match &stmt.kind {
                 StmtKind::Assign(place, value) => lines.push(self.assign(place, &self.expr(value))),
                 StmtKind::Choose(place) => {

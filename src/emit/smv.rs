@@ -77,7 +77,7 @@ struct Writer<'w> {
 struct Within<'w>(&'w Writer<'w>, Option<usize>);
 
 pub fn write(original: &Model) -> Result<Export, Diagnostic> {
-    let mut portable = Portable::new(original)?;
+    let mut portable = Portable::new(original, super::Target::Smv)?;
     let parts = parts::divide(&mut portable);
     let model = &portable.model;
     let mut equations = Equations::new(model);
@@ -272,7 +272,9 @@ impl Writer<'_> {
         };
         let (cause, effect) = match fairness {
             FairnessKind::Often(condition) => return format!("FAIRNESS {}", Within(self, None).condition(condition)),
-            FairnessKind::Weak(waiting, served) => return format!("FAIRNESS {} | !({})", taken(served), possible(waiting)),
+            FairnessKind::Weak(waiting, served) => {
+                return format!("FAIRNESS {} | !({})", taken(served), possible(waiting));
+            }
             FairnessKind::Strong(steps) => (possible(steps), was_taken(steps)),
             FairnessKind::Response(cause, effect) => (was_taken(cause), was_taken(effect)),
         };

@@ -105,9 +105,27 @@ struct BuiltIn {
 }
 
 const BUILT_IN: [BuiltIn; 5] = [
-    BuiltIn { name: "promela", extensions: &["pml", "promela", "prom", "prm", "pr", "pm", "spin"], largest_file: MAX_FILE_BYTES, read: promela::read, outline: promela::outline },
-    BuiltIn { name: "murphi", extensions: &["m", "murphi"], largest_file: MAX_FILE_BYTES, read: murphi::read, outline: murphi::outline },
-    BuiltIn { name: "cmurphi", extensions: &[], largest_file: MAX_FILE_BYTES, read: murphi::read_stanford, outline: murphi::outline },
+    BuiltIn {
+        name: "promela",
+        extensions: &["pml", "promela", "prom", "prm", "pr", "pm", "spin"],
+        largest_file: MAX_FILE_BYTES,
+        read: promela::read,
+        outline: promela::outline,
+    },
+    BuiltIn {
+        name: "murphi",
+        extensions: &["m", "murphi"],
+        largest_file: MAX_FILE_BYTES,
+        read: murphi::read,
+        outline: murphi::outline,
+    },
+    BuiltIn {
+        name: "cmurphi",
+        extensions: &[],
+        largest_file: MAX_FILE_BYTES,
+        read: murphi::read_stanford,
+        outline: murphi::outline,
+    },
     BuiltIn { name: "tsl", extensions: &["tsl"], largest_file: MAX_FILE_BYTES, read: tsl::read, outline: tsl::outline },
     BuiltIn {
         name: "aut",

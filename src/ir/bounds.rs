@@ -159,7 +159,11 @@ impl Model {
         let is_natural = known.low >= 0 && other.low >= 0;
         match (operator, known.compare(operator, other)) {
             (_, Some(result)) if !left.may_fail() && !right.may_fail() => Expr::Bool(result),
-            (Operator::Modulo | Operator::Remainder, _) if is_natural && known.high < other.low && !right.may_fail() => left,
+            (Operator::Modulo | Operator::Remainder, _)
+                if is_natural && known.high < other.low && !right.may_fail() =>
+            {
+                left
+            }
             (Operator::Quotient, _) if is_natural => Expr::binary(Operator::Divide, left, right),
             (Operator::Remainder, _) if is_natural => Expr::binary(Operator::Modulo, left, right),
             _ => Expr::binary(operator, left, right),

@@ -318,7 +318,9 @@ impl Expr {
     pub fn rewrite(&self, change: &mut impl FnMut(Self) -> Self) -> Self {
         let mut inner = |child: &Self| child.rewrite(change);
         let rebuilt = match self {
-            Self::Bool(_) | Self::Int(_) | Self::Member(..) | Self::Length(_) | Self::Took(_) | Self::Passes(_) => self.clone(),
+            Self::Bool(_) | Self::Int(_) | Self::Member(..) | Self::Length(_) | Self::Took(_) | Self::Passes(_) => {
+                self.clone()
+            }
             Self::Read(Place { variable, indices }) => {
                 Self::Read(Place { variable: *variable, indices: indices.iter().map(inner).collect() })
             }

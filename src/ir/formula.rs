@@ -104,7 +104,8 @@ impl Atom {
             *depth += i32::from(own == '(') - i32::from(own == ')');
             Some(*depth)
         });
-        let is_bracketed = text.starts_with('(') && depths.position(|depth| depth == 0) == Some(text.chars().count() - 1);
+        let is_bracketed =
+            text.starts_with('(') && depths.position(|depth| depth == 0) == Some(text.chars().count() - 1);
         let is_name = text.chars().all(|own| own.is_alphanumeric() || "_.[]@".contains(own));
         Self { condition, text: if is_bracketed || is_name { text } else { format!("({text})") } }
     }
@@ -266,7 +267,8 @@ impl Formula {
 
     /// Whether the outermost operator speaks of a path.
     pub fn is_temporal(&self) -> bool {
-        self.is_past() || matches!(self, Self::Next(_) | Self::Eventually(_) | Self::Always(_) | Self::Until(..) | Self::Never(..))
+        self.is_past()
+            || matches!(self, Self::Next(_) | Self::Eventually(_) | Self::Always(_) | Self::Until(..) | Self::Never(..))
     }
 
     pub fn is_past(&self) -> bool {
@@ -417,8 +419,11 @@ pub enum FairnessKind {
 impl Fairness {
     /// Weak or strong fairness towards whoever makes some steps.
     pub fn of_steps(steps: StepSet, strong: bool, subject: &str, span: Span) -> Self {
-        let (kind, strength) =
-            if strong { (FairnessKind::Strong(steps), "strong") } else { (FairnessKind::Weak(steps.clone(), steps), "weak") };
+        let (kind, strength) = if strong {
+            (FairnessKind::Strong(steps), "strong")
+        } else {
+            (FairnessKind::Weak(steps.clone(), steps), "weak")
+        };
         Self { kind, text: format!("{strength} fairness for {subject}"), span }
     }
 

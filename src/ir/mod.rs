@@ -27,7 +27,8 @@ pub use expr::{Expr, Operator, Place};
 pub use formula::{Actions, Atom, Claim, Fairness, FairnessKind, Formula, Logic, Notation, Property};
 pub use layout::{Layout, Slot};
 pub use model::{
-    Activity, Bag, Command, CommandId, Component, ComponentId, Location, MOST_IN_A_TURN, Model, Move, Role, StepSet, Variable, VariableId,
+    Activity, Bag, Command, CommandId, Component, ComponentId, Location, MOST_IN_A_TURN, Model, Move, Role, StepSet,
+    Variable, VariableId,
 };
 pub use program::{Fact, Program, Shape};
 pub use ranks::{Group, Rank};

@@ -8,7 +8,8 @@ use itertools::Itertools;
 
 use super::lazy::Lazy;
 use super::{
-    Block, Expr, Fairness, FairnessKind, Operator, Party, Place, Property, Queue, Room, Scalar, Stmt, StmtKind, Type,
+    Block, Enumeration, Expr, Fairness, FairnessKind, Operator, Party, Place, Property, Queue, Room, Scalar, Stmt,
+    StmtKind, Type,
 };
 use crate::source::Span;
 
@@ -77,7 +78,8 @@ pub struct Bag {
 #[derive(Clone, Debug)]
 pub struct Component {
     pub name: String,
-    /// The variable that holds its location. Moves change it, and so may a body that starts the component.
+    /// The variable that holds its location. Moves change it, and so may a body that starts the component
+    /// from its first location. Such a body sets the component's other variables only later in the same block.
     pub control: VariableId,
     pub locations: Vec<Location>,
 }
@@ -186,6 +188,20 @@ impl Command {
     /// The rank of a command that is tried wherever no other completes, run-time errors or not.
     pub const DEAD_END: u32 = u32::MAX;
 
+    /// The variables that its guard and its body read, each as often as it is mentioned.
+    pub fn reads(&self) -> impl Iterator<Item = VariableId> {
+        let in_body = Stmt::all_in(&self.body).into_iter().flat_map(|stmt| {
+            let taken = if let StmtKind::Take { queue, .. } = stmt.kind { Some(queue) } else { None };
+            stmt.kind.exprs().into_iter().flat_map(Expr::reads).chain(taken)
+        });
+        self.guard.reads().into_iter().chain(in_body)
+    }
+
+    /// The variables that its body writes, each as often as it is mentioned.
+    pub fn writes(&self) -> impl Iterator<Item = VariableId> {
+        Stmt::all_in(&self.body).into_iter().flat_map(|stmt| stmt.kind.writes())
+    }
+
     /// A step of several commands goes by the first of the most prominent.
     pub fn prominence(&self) -> usize {
         2 * self.moves.len() + usize::from(self.action.is_some())
@@ -255,6 +271,31 @@ impl Model {
             Party::Component(id) => &self[*id].name,
             Party::Channel(name) => name,
         }
+    }
+
+    /// The element of an array that has these indices.
+    pub fn place(&self, variable: VariableId, position: &[i64]) -> Place {
+        Place {
+            variable,
+            indices: self[variable].indices().iter().zip(position).map(|(ty, at)| ty.constant(*at)).collect(),
+        }
+    }
+
+    /// Those that its variables and its expressions have, each once.
+    pub fn enumerations(&self) -> Vec<Arc<Enumeration>> {
+        let types = self.variables.iter().flat_map(|variable| variable.indices().iter().chain(variable.ty.scalars()));
+        let mut found =
+            types.filter_map(|ty| if let Scalar::Enum(own) = ty { Some(own.clone()) } else { None }).collect_vec();
+        // A conditional expression may choose among members of a type that no variable has.
+        self.clone().rewrite_exprs(|expr| {
+            if let Expr::Member(names, _) = &expr
+                && found.last().is_none_or(|last| !Arc::ptr_eq(last, names))
+            {
+                found.push(names.clone());
+            }
+            expr
+        });
+        found.into_iter().unique_by(Arc::as_ptr).unique().collect()
     }
 
     /// How many elements of its array come before a place.

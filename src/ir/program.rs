@@ -103,7 +103,8 @@ impl Program {
             StmtKind::Mark(mark) => !marks.contains_key(mark),
             _ => false,
         });
-        pass::make_checks_explicit(&mut model);
+        let ranges = pass::find_ranges(&mut model, |_| true);
+        pass::narrow(&mut model, ranges);
         pass::replace_queues(&mut model);
         let kept = pass::slice(&mut model, keep);
 

@@ -51,7 +51,11 @@ impl Room {
     fn settle(sources: &Sources, make: Arc<Maker>, mut granted: Needs) -> Result<Model, Diagnostic> {
         loop {
             let (model, known) = (make(sources, &granted)?, granted.len());
-            if !model.blocks().flat_map(|block| Stmt::all_in(block)).any(|stmt| matches!(stmt.kind, StmtKind::Outgrow(_))) {
+            if !model
+                .blocks()
+                .flat_map(|block| Stmt::all_in(block))
+                .any(|stmt| matches!(stmt.kind, StmtKind::Outgrow(_)))
+            {
                 return Ok(model);
             }
             walk(&model, &mut granted);

@@ -189,7 +189,10 @@ impl Stmt {
 
     /// How many statements and parts of expressions a block has.
     pub fn size_of(block: &[Self]) -> usize {
-        Self::all_in(block).into_iter().map(|stmt| 1 + stmt.kind.exprs().into_iter().map(Expr::size).sum::<usize>()).sum()
+        Self::all_in(block)
+            .into_iter()
+            .map(|stmt| 1 + stmt.kind.exprs().into_iter().map(Expr::size).sum::<usize>())
+            .sum()
     }
 
     /// A run-time error unless a condition holds.
@@ -201,7 +204,9 @@ impl Stmt {
     pub fn cases(mut arms: Vec<(Expr, Block)>, otherwise: Block, span: Span) -> Block {
         const LONGEST_CHAIN: usize = 100;
         if arms.len() <= LONGEST_CHAIN {
-            return arms.into_iter().rfold(otherwise, |rest, (condition, then)| Self::branch(condition, then, rest, span));
+            return arms
+                .into_iter()
+                .rfold(otherwise, |rest, (condition, then)| Self::branch(condition, then, rest, span));
         }
         // Halving keeps the nesting shallow.
         let later = arms.split_off(arms.len() / 2);

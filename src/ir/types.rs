@@ -153,6 +153,21 @@ impl Type {
         Self::Data { indices: Vec::new(), element }
     }
 
+    /// The type of an array's elements, or of each field of a queue's messages.
+    pub fn scalars(&self) -> &[Scalar] {
+        match self {
+            Self::Data { element, .. } => std::slice::from_ref(element),
+            Self::Queue(queue) => &queue.fields,
+        }
+    }
+
+    pub fn scalars_mut(&mut self) -> &mut [Scalar] {
+        match self {
+            Self::Data { element, .. } => std::slice::from_mut(element),
+            Self::Queue(queue) => &mut queue.fields,
+        }
+    }
+
     /// The bounds of each cell that a value takes, in order.
     pub fn cells(&self) -> Vec<Bounds> {
         match self {

@@ -19,7 +19,8 @@ struct RawSink {
 }
 
 type Initial = unsafe extern "C" fn(facts: *mut u32, sink: &RawSink) -> bool;
-type Expand = unsafe extern "C" fn(states: *const u32, count: usize, facts: *mut u32, sink: &RawSink, holder: u32) -> bool;
+type Expand =
+    unsafe extern "C" fn(states: *const u32, count: usize, facts: *mut u32, sink: &RawSink, holder: u32) -> bool;
 type Consume<'c> = &'c mut dyn FnMut(&[u32]) -> ControlFlow<()>;
 
 pub struct Compiled {
@@ -70,6 +71,8 @@ impl Compiled {
         let count = states.len() / self.shape.state;
         assert!(facts.len() >= count * self.shape.facts);
         // SAFETY: there are `count` states and room for their facts, and the sink has room for a record.
-        self.call(sink, |sink| unsafe { (self.expand)(states.as_ptr(), count, facts.as_mut_ptr(), sink, holder.unwrap_or(u32::MAX)) })
+        self.call(sink, |sink| unsafe {
+            (self.expand)(states.as_ptr(), count, facts.as_mut_ptr(), sink, holder.unwrap_or(u32::MAX))
+        })
     }
 }

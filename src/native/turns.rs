@@ -133,7 +133,10 @@ impl<'n, 's> Turn<'n, 's> {
                 self.open.push((start, following));
             }
             while self.open.pop_if(|(_, following)| Range::is_empty(following)).is_some() {}
-            next = self.open.last_mut().map(|(_, following)| std::mem::replace(following, following.start + width..following.end).start);
+            next = self
+                .open
+                .last_mut()
+                .map(|(_, following)| std::mem::replace(following, following.start + width..following.end).start);
         }
         ControlFlow::Continue(())
     }
@@ -153,7 +156,12 @@ impl<'n, 's> Turn<'n, 's> {
             }
             ControlFlow::Continue(())
         };
-        let _ = compiled.expand(&before[shape.target()..], Some(before[Shape::SOURCE]), &mut own_facts, Sink { buffer, consume });
+        let _ = compiled.expand(
+            &before[shape.target()..],
+            Some(before[Shape::SOURCE]),
+            &mut own_facts,
+            Sink { buffer, consume },
+        );
         let is_stuck = Fact::DEADLOCK.is_in(&own_facts);
         own_facts[Fact::DEADLOCK.word()] &= !Fact::DEADLOCK.bit();
         facts.iter_mut().zip(own_facts).for_each(|(all, own)| *all |= own);

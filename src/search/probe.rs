@@ -40,10 +40,11 @@ impl Probe {
         while search.states() >= STATES_BEFORE_THE_FIRST && self.steps < search.states() / STATES_FOR_A_STEP {
             let mut random = fastrand::Rng::with_seed(self.steps);
             let longest = (FIRST_LENGTH << self.dives.min(16)).min(MOST_WORDS / shape.record());
-            let (command, state) = self.next(shape, &mut random).filter(|_| self.seen.len() < longest).unwrap_or_else(|| {
-                (self.dives, self.stack, self.seen) = (self.dives + 1, Vec::new(), FxHashSet::default());
-                (0, search.least_initial_state())
-            });
+            let (command, state) =
+                self.next(shape, &mut random).filter(|_| self.seen.len() < longest).unwrap_or_else(|| {
+                    (self.dives, self.stack, self.seen) = (self.dives + 1, Vec::new(), FxHashSet::default());
+                    (0, search.least_initial_state())
+                });
             let mut untried = Vec::new();
             let consume = &mut |records: &[u32]| {
                 untried.extend_from_slice(records);

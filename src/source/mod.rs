@@ -115,7 +115,10 @@ impl Sources {
     /// As [`Self::quote`], but cut short if it is long.
     pub fn excerpt(&self, span: Span) -> String {
         const LONGEST: usize = 100;
-        let text = self.quote(Span { end: self.text(span.file).floor_char_boundary(span.end.min(span.start + 2000) as usize) as u32, ..span });
+        let text = self.quote(Span {
+            end: self.text(span.file).floor_char_boundary(span.end.min(span.start + 2000) as usize) as u32,
+            ..span
+        });
         text.char_indices().nth(LONGEST).map_or(text.clone(), |(cut, _)| format!("{} ...", &text[..cut]))
     }
 

@@ -82,7 +82,13 @@ impl Stream {
     /// `whole` is the text that the tokens come from.
     pub fn new(mut tokens: Vec<Token>, whole: Span) -> Self {
         let last = tokens.last().map_or(Span { end: whole.start, ..whole }, |token| token.span);
-        tokens.push(Token { kind: Kind::End, text: "".into(), span: Span { start: last.end, ..last }, starts_line: false, is_spaced: false });
+        tokens.push(Token {
+            kind: Kind::End,
+            text: "".into(),
+            span: Span { start: last.end, ..last },
+            starts_line: false,
+            is_spaced: false,
+        });
         Self { tokens, next: 0, depth: 0 }
     }
 

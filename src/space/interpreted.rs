@@ -24,7 +24,8 @@ impl<'p> Interpreted<'p> {
     /// Tells the model's room what some states need, if their facts say that they lack it.
     pub fn note_needs(&self, states: &[u32], facts: &[u32]) {
         let Program { model: Model { room: Some(room), .. }, cells, layout, shape, .. } = self.program else { return };
-        let lacking = states.chunks(shape.state).zip(facts.chunks(shape.facts)).filter(|(_, own)| Fact::NO_ROOM.is_in(own));
+        let lacking =
+            states.chunks(shape.state).zip(facts.chunks(shape.facts)).filter(|(_, own)| Fact::NO_ROOM.is_in(own));
         for (packed, _) in lacking {
             let mut state = cells.least_state();
             layout.unpack(packed, &mut state);
@@ -60,7 +61,8 @@ impl Space for Interpreted<'_> {
             for (index, _) in model.watched.iter().enumerate().filter(|(_, condition)| !holds(condition)) {
                 Fact::violates(index).add_to(facts);
             }
-            let enabled = self.interpreter.steps(&state, |path| writer.write(source, (&state, packed), &path, facts))?;
+            let enabled =
+                self.interpreter.steps(&state, |path| writer.write(source, (&state, packed), &path, facts))?;
             if !enabled && !holds(&model.proper_end) {
                 Fact::DEADLOCK.add_to(facts);
             }
@@ -74,7 +76,8 @@ impl Space for Interpreted<'_> {
     }
 
     fn has_failed(&self) -> bool {
-        self.lacks_room.load(Relaxed) || self.program.model.lazy.as_ref().is_some_and(|lazy| lazy.system.failure().is_some())
+        self.lacks_room.load(Relaxed)
+            || self.program.model.lazy.as_ref().is_some_and(|lazy| lazy.system.failure().is_some())
     }
 }
 
@@ -86,7 +89,13 @@ struct Writer<'p, 's> {
 }
 
 impl Writer<'_, '_> {
-    fn write(&mut self, source: u32, (before, packed): (&[i64], &[u32]), path: &Path, facts: &mut [u32]) -> ControlFlow<()> {
+    fn write(
+        &mut self,
+        source: u32,
+        (before, packed): (&[i64], &[u32]),
+        path: &Path,
+        facts: &mut [u32],
+    ) -> ControlFlow<()> {
         let shape = self.program.shape;
         path.notes.marks.iter().for_each(|mark| self.program.marks[mark].add_to(facts));
         if path.notes.failed_assertion.is_some() {

@@ -5,6 +5,8 @@ pub mod desk;
 pub mod equivalences;
 pub mod families;
 pub mod naive;
+pub mod peers;
+pub mod programs;
 pub mod random;
 pub mod terms;
 
@@ -47,7 +49,7 @@ pub fn try_load(text: &str, settings: &Settings) -> Result<Loaded, String> {
 
 pub fn try_load_in(language: &dyn FrontEnd, text: &str, settings: &Settings) -> Result<Loaded, String> {
     let mut sources = Sources::default();
-    let file = sources.add(format!("model.{}", language.extensions()[0]), text);
+    let file = sources.add(format!("model.{}", language.extensions().first().unwrap_or(&"txt")), text);
     match language.read(&mut sources, file, settings) {
         Ok(model) => Ok(Loaded { text: text.into(), sources, model }),
         Err(errors) => Err(rendered(&errors, &sources)),
@@ -91,6 +93,10 @@ pub fn try_asking(language: &dyn FrontEnd, text: &str, formula: &str, settings: 
         .read(&mut sources, file, &Settings { formulas, ..settings })
         .map_err(|errors| rendered(&errors, &sources))?;
     Ok(Loaded { text: format!("{text}\n{formula}"), sources, model })
+}
+
+pub fn program(language: &str, text: &str) -> Loaded {
+    load_in(&*shipped(language), text, &Settings::default())
 }
 
 pub fn process(name: &str) -> Settings {
@@ -167,6 +173,13 @@ impl Loaded {
 
     pub fn lts(&self) -> Lts {
         self.lts_within(Engine::Interpret, u64::MAX).unwrap()
+    }
+
+    /// `None` if there are more than so many.
+    pub fn states_within(&self, most: u64) -> Option<u64> {
+        let figures =
+            self.size_with(&Resources { max_states: Some(most), ..resources(Engine::Interpret, 1) }).unwrap().figures;
+        figures.complete.then_some(figures.states)
     }
 
     /// The numbers of states and transitions.

@@ -206,7 +206,7 @@ impl Lowering<'_> {
         let heading = heading.map_or(name, String::as_str);
         let span = self.model[self.model[vector.moves[0].0.component].control].span;
         Command {
-holder: None,
+            holder: None,
             name: heading.into(),
             heading: Some(heading.into()),
             description,

@@ -108,7 +108,8 @@ impl<'f> Automaton<'f> {
         let (never, always) = (self.intern(Part::Any(Vec::new())), self.intern(Part::All(Vec::new())));
         if let Formula::Never(claim, _) = formula {
             for (edges, is_accepting) in claim.edges.iter().zip(&claim.is_accepting) {
-                let edges = edges.iter().map(|(test, to)| (yes[*test], to.map_or(always, |to| self.intern(Part::Claim(to)))));
+                let edges =
+                    edges.iter().map(|(test, to)| (yes[*test], to.map_or(always, |to| self.intern(Part::Claim(to)))));
                 let edges = edges.collect();
                 self.claim.push((*is_accepting, edges));
             }
@@ -150,8 +151,13 @@ impl<'f> Automaton<'f> {
             return Ok(moves.clone());
         }
         let own = &self.states[state as usize];
-        let mut expansion =
-            Expansion { parts: &self.parts, claim: &self.claim, valuation, remembered: &own.remembered, known: HashMap::new() };
+        let mut expansion = Expansion {
+            parts: &self.parts,
+            claim: &self.claim,
+            valuation,
+            remembered: &own.remembered,
+            known: HashMap::new(),
+        };
         let mut ways = own.owed.iter().try_fold(vec![Way::default()], |ways, id| both(&ways, &expansion.ways(*id)?))?;
         // A memory may be about the future, so the run commits itself to its value.
         for (memory, [no, yes]) in self.memories.iter().enumerate() {

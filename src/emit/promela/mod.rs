@@ -60,7 +60,7 @@ struct Branch {
 }
 
 pub fn write(original: &Model) -> Result<Export, Diagnostic> {
-    let portable = Portable::new(original)?;
+    let portable = Portable::new(original, super::Target::Promela)?;
     let model = &portable.model;
     let mut names = Names::new(include_str!("reserved.txt"));
     let proctypes = model.components.iter().map(|component| names.fresh(&component.name)).collect_vec();
@@ -94,13 +94,18 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
             lines: vec!["skip;".into()],
         });
     }
-    let locations = model.component_ids().flat_map(|id| {
+    let named = model.component_ids().filter(|id| !model[model[*id].control].element().is_number());
+    let locations = named.flat_map(|id| {
         let writer = &writer;
         let describe = move |(at, location): (usize, &Location)| {
             (
                 writer.expr(&model.location(id, at)),
                 at,
-                comment(&format!("{} is {}", model[id].name, location.description)),
+                comment(&format!(
+                    "{} is {}",
+                    model[id].name,
+                    Some(&*location.description).filter(|own| !own.is_empty()).unwrap_or("absent")
+                )),
             )
         };
         model[id].locations.iter().enumerate().map(describe)
@@ -174,9 +179,16 @@ fn process(writer: &Writer, id: ComponentId, name: String, observing: bool) -> P
 /// Locals go back to 0 at the end, so that they do not tell states apart.
 fn lines_of(writer: &Writer, block: &[Stmt]) -> Body {
     let locals = writer.locals(block);
+    let resets = locals.iter().flat_map(|(_, local, length)| match length {
+        Some(length) => (0..*length).map(|index| format!("{local}[{index}] = 0;")).collect(),
+        None => vec![format!("{local} = 0;")],
+    });
+    let declare = |(ty, local, length): &(&str, &str, Option<usize>)| {
+        format!("{ty} {local}{};", length.map(|own| format!("[{own}]")).unwrap_or_default())
+    };
     Body {
-        lines: writer.block(block).into_iter().chain(locals.iter().map(|(_, local)| format!("{local} = 0;"))).collect(),
-        locals: locals.iter().map(|(ty, local)| format!("{ty} {local};")).collect(),
+        lines: writer.block(block).into_iter().chain(resets).collect(),
+        locals: locals.iter().map(declare).collect(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::emit::export::Members;
+use crate::emit::export::{Members, legend};
 use crate::emit::expr::{Dialect, Division, Level, Spelling};
 use crate::emit::indent;
 use crate::emit::names::Names;
@@ -61,7 +61,8 @@ impl<'w> Writer<'w> {
         match &self.model[id].ty {
             Type::Data { indices, element } => {
                 let size = if indices.is_empty() { String::new() } else { format!("[{}]", Type::volume(indices)) };
-                format!("{} {name}{size} = {};", self.ty(element), self.expr(value.unwrap_or(&element.least())))
+                let remark = legend(element).map(|words| format!(" /* {words} */")).unwrap_or_default();
+                format!("{} {name}{size} = {};{remark}", self.ty(element), self.expr(value.unwrap_or(&element.least())))
             }
             Type::Queue(queue) => {
                 let fields = or_else(queue.fields.iter().map(|field| self.ty(field).into()), "bit");
@@ -70,21 +71,29 @@ impl<'w> Writer<'w> {
         }
     }
 
-    /// The type and name of each local that a body uses.
-    pub fn locals(&self, body: &[Stmt]) -> Vec<(&'static str, &str)> {
+    /// The type and name of each local that a body uses, and its length if it is an array.
+    pub fn locals(&self, body: &[Stmt]) -> Vec<(&'static str, &str, Option<usize>)> {
+        let length = |id: VariableId| Some(self.model[id].indices()).filter(|own| !own.is_empty()).map(Type::volume);
         let mut locals = Vec::new();
         for stmt in Stmt::all_in(body) {
             let scratch = stmt.kind.writes().into_iter().filter(|id| !self.model[*id].in_state());
-            locals.extend(scratch.map(|id| (self.ty(self.model[id].element()), self.variables[id.0].as_str())));
+            locals.extend(
+                scratch.map(|id| (self.ty(self.model[id].element()), self.variables[id.0].as_str(), length(id))),
+            );
             if matches!(&stmt.kind, StmtKind::Choose(place) if counts_up(self.model[place.variable].element())) {
-                locals.push(("int", "chosen"));
+                locals.push(("int", "chosen", None));
             }
             if matches!(&stmt.kind, StmtKind::Assign(place, _) | StmtKind::Choose(place) if indexes_itself(place)) {
-                locals.push(("int", "element"));
+                locals.push(("int", "element", None));
             }
             if let StmtKind::Take { queue, position: Position::At(1..), .. } = &stmt.kind {
                 let types = self.model[*queue].queue().fields.iter().map(|field| self.ty(field));
-                locals.extend(types.zip(self.carriers[queue].iter().map(String::as_str)).chain([("byte", "turns")]));
+                locals.extend(
+                    types
+                        .zip(self.carriers[queue].iter().map(String::as_str))
+                        .chain([("byte", "turns")])
+                        .map(|(ty, name)| (ty, name, None)),
+                );
             }
         }
         locals.into_iter().unique().collect()
@@ -117,7 +126,9 @@ impl<'w> Writer<'w> {
             StmtKind::Assume(condition) => {
                 format!("if :: {} :: else -> rejected = true; goto init_done fi;", self.expr(condition))
             }
-            StmtKind::Assert(condition) | StmtKind::Require(condition, _) => format!("assert({});", self.expr(condition)),
+            StmtKind::Assert(condition) | StmtKind::Require(condition, _) => {
+                format!("assert({});", self.expr(condition))
+            }
             StmtKind::Push { queue, values, sorted } => {
                 let fields = or_else(values.iter().map(|value| self.operand(value, Level::Atom)), "0");
                 format!("{} {} {fields};", self.variables[queue.0], if *sorted { "!!" } else { "!" })
@@ -140,7 +151,7 @@ impl<'w> Writer<'w> {
         let ty = self.model[place.variable].element();
         match ty {
             _ if counts_up(ty) => {
- let Bounds { low, high } = ty.bounds();
+                let Bounds { low, high } = ty.bounds();
                 format!("chosen = {low}; do :: chosen < {high} -> chosen++ :: break od; {target} = chosen;")
             }
             _ => format!(

@@ -10,8 +10,12 @@ use crate::front::logic::{Dialect, Read, Vocabulary};
 use crate::ir::{ActionPattern, Atom, Expr, Model, Scalar, StepSet};
 use crate::source::{Diagnostic, Sources, Span};
 
-pub const DIALECT: Dialect =
-    Dialect { line_comments: &["*", "--", "//"], block_comment: Some(("(*", "*)")), has_conditions: false, quantifiers_end: false };
+pub const DIALECT: Dialect = Dialect {
+    line_comments: &["*", "--", "//"],
+    block_comment: Some(("(*", "*)")),
+    has_conditions: false,
+    quantifiers_end: false,
+};
 
 pub struct Actions<'a> {
     sources: &'a Sources,

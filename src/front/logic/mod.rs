@@ -153,7 +153,8 @@ pub fn with_requested(
 ) -> Result<Vec<Property>, Diagnostic> {
     let files = settings.properties.iter().map(|file| definitions(sources, sources.whole(*file), vocabulary.dialect()));
     let definitions = files.flatten_ok().collect::<Result<Vec<_>, _>>()?;
-    let requested = properties(sources, &definitions, &settings.formulas, vocabulary).map_err(|mut errors| errors.remove(0))?;
+    let requested =
+        properties(sources, &definitions, &settings.formulas, vocabulary).map_err(|mut errors| errors.remove(0))?;
     Ok(if settings.formulas.is_empty() { own.into_iter().chain(requested).collect() } else { requested })
 }
 
@@ -162,7 +163,9 @@ pub fn steps_named(sources: &Sources, model: &Model, name: Span) -> Read<StepSet
     let (pattern, text) = (ActionPattern::written(sources, name, false), sources.quote(name));
     let steps = if text == "tau" { return Ok(model.internal_steps()) } else { model.steps_labelled(&pattern) };
     let known = model.commands.iter().filter_map(|command| command.action.as_deref());
-    let error = || Diagnostic::at(name, format!("there is no action `{text}`")).suggest(&text, known, "`view` shows the actions");
+    let error = || {
+        Diagnostic::at(name, format!("there is no action `{text}`")).suggest(&text, known, "`view` shows the actions")
+    };
     if steps.is_empty() { Err(vec![error()]) } else { Ok(steps) }
 }
 

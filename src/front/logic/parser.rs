@@ -257,7 +257,10 @@ impl<'p> Parser<'p> {
             Kind::Fixpoint { is_least: ["min", "mu"].contains(&word), name: self.bound.pop().unwrap_or_default(), body }
         } else if word.len() > 3 && cursor.sees(":") {
             let is_own = |cursor: &Cursor| self.dialect.quantifiers_end && cursor.word().eq_ignore_ascii_case("do");
-            while cursor.eat("..") || !(cursor.sees(".") || is_own(&cursor) || cursor.is_at_end() || cursor.skip_group().is_err()) {}
+            while cursor.eat("..")
+                || !(cursor.sees(".") || is_own(&cursor) || cursor.is_at_end() || cursor.skip_group().is_err())
+            {
+            }
             if is_own(&cursor) {
                 return Ok(None);
             }

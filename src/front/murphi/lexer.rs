@@ -60,7 +60,9 @@ pub fn stream(sources: &Sources, whole: Span) -> Parsed<Stream> {
         let (own, span) = (&text[range.clone()], Span::new(whole.file, start + range.start..start + range.end));
         let (kind, text) = match piece {
             Ok(Piece::Comment) => continue,
-            Ok(Piece::Word) => reserved.get(&*own.to_lowercase()).map_or((Kind::Name, own), |word| (Kind::Symbol, word)),
+            Ok(Piece::Word) => {
+                reserved.get(&*own.to_lowercase()).map_or((Kind::Name, own), |word| (Kind::Symbol, word))
+            }
             Ok(Piece::Number) => (Kind::Number(number(own).ok_or_else(|| too_large(span))?), own),
             Ok(Piece::Text(text)) => (Kind::Text, text),
             Ok(Piece::Symbol(symbol)) => (Kind::Symbol, symbol),

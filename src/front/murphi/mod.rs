@@ -24,7 +24,8 @@ fn read_as(is_stanford: bool, sources: &Sources, file: FileId, settings: &Settin
     settings.refuse_other_process(&sources.stem(file))?;
     settings.refuse_macros()?;
     let settings = settings.clone();
-    Room::fit(sources, move |sources, needs| lower::lower(sources, file, &syntax, &settings, needs)).map_err(|error| vec![error])
+    Room::fit(sources, move |sources, needs| lower::lower(sources, file, &syntax, &settings, needs))
+        .map_err(|error| vec![error])
 }
 
 pub fn outline(sources: &Sources, file: FileId) -> Read<Vec<Binding>> {

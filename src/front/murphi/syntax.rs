@@ -152,10 +152,18 @@ pub enum ExprKind {
     Complement(Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
     /// A conjunction or a disjunction. `&` and `|` also work on the bits of numbers.
-    Junction { is_and: bool, takes_numbers: bool, operands: Vec<Expr> },
+    Junction {
+        is_and: bool,
+        takes_numbers: bool,
+        operands: Vec<Expr>,
+    },
     Implies(Box<Expr>, Box<Expr>),
     Conditional(Box<[Expr; 3]>),
-    Quantified { is_all: bool, quantifier: Box<Quantifier>, body: Box<Expr> },
+    Quantified {
+        is_all: bool,
+        quantifier: Box<Quantifier>,
+        body: Box<Expr>,
+    },
     IsUndefined(Box<Expr>),
     IsMember(Box<Expr>, Box<TypeExpr>),
     Count(Box<Selection>),

@@ -106,7 +106,9 @@ pub fn finish(tokens: &mut [Token]) -> Parsed<()> {
             Kind::Symbol if &**text == "\"" => {
                 return Err(Diagnostic::at(*span, "this text is never closed").hint("add the missing `\"`"));
             }
-            Kind::Symbol if !text.chars().all(|own| PUNCTUATION.contains(own)) => return Err(parsing::bad_character(text, *span)),
+            Kind::Symbol if !text.chars().all(|own| PUNCTUATION.contains(own)) => {
+                return Err(parsing::bad_character(text, *span));
+            }
             _ => {}
         }
     }

@@ -35,7 +35,8 @@ impl Within {
 }
 
 pub fn too_many_tokens(span: Span) -> Diagnostic {
-    Diagnostic::at(span, format!("this expands to more than {MOST_TOKENS} tokens")).hint("nest fewer macros, files and `inline`s")
+    Diagnostic::at(span, format!("this expands to more than {MOST_TOKENS} tokens"))
+        .hint("nest fewer macros, files and `inline`s")
 }
 
 impl Macro {
@@ -117,14 +118,23 @@ impl Expander<'_> {
                 let line = self.sources.position(token.span).line;
                 Token { kind: Kind::Number(line as i64), text: line.to_string().into(), ..token }
             }
-            "__FILE__" if token.kind == Kind::Name => Token { kind: Kind::Text, text: self.sources.position(token.span).file.into(), ..token },
+            "__FILE__" if token.kind == Kind::Name => {
+                Token { kind: Kind::Text, text: self.sources.position(token.span).file.into(), ..token }
+            }
             _ => token,
         }
     }
 
-    fn substitute(&mut self, found: &Macro, arguments: &[Vec<Marked>], span: Span, depth: usize) -> Parsed<Vec<Marked>> {
+    fn substitute(
+        &mut self,
+        found: &Macro,
+        arguments: &[Vec<Marked>],
+        span: Span,
+        depth: usize,
+    ) -> Parsed<Vec<Marked>> {
         let (body, parameters) = (&found.body, found.parameters.as_deref().unwrap_or_default());
-        let parameter = |token: &Token| parameters.iter().position(|name| token.kind == Kind::Name && *name == token.text);
+        let parameter =
+            |token: &Token| parameters.iter().position(|name| token.kind == Kind::Name && *name == token.text);
         let mut expanded = vec![None; arguments.len()];
         let (mut result, mut index, mut last_was_empty): (Vec<Marked>, _, _) = (Vec::new(), 0, true);
         while let Some(token) = body.get(index) {
@@ -150,7 +160,10 @@ impl Expander<'_> {
                 result.pop_if(|(comma, _)| comma.is(","));
             } else if let Some((left, _)) = result.pop_if(|_| is_glued && !is_empty && !last_was_empty) {
                 let glued = lexer::tokens(&format!("{}{}", left.text, piece[0].0.text), span)?;
-                piece.splice(..1, glued.into_iter().map(|own| (Token { is_spaced: left.is_spaced, ..own }, Within::default())));
+                piece.splice(
+                    ..1,
+                    glued.into_iter().map(|own| (Token { is_spaced: left.is_spaced, ..own }, Within::default())),
+                );
             }
             last_was_empty = is_empty && (last_was_empty || !is_glued);
             result.extend(piece);
@@ -163,11 +176,17 @@ impl Expander<'_> {
 }
 
 /// Takes a macro's arguments with their brackets off the top of `pending`. Also gives the span of the whole call.
-fn take_arguments(pending: &mut Vec<Marked>, name: &Token, count: usize, is_variadic: bool) -> Parsed<(Vec<Vec<Marked>>, Span)> {
+fn take_arguments(
+    pending: &mut Vec<Marked>,
+    name: &Token,
+    count: usize,
+    is_variadic: bool,
+) -> Parsed<(Vec<Vec<Marked>>, Span)> {
     let (mut arguments, mut current, mut depth) = (Vec::new(), Vec::new(), 0);
     pending.pop();
     let span = loop {
-        let (token, within) = pending.pop().ok_or_else(|| Diagnostic::at(name.span, "the arguments of this macro are never closed"))?;
+        let (token, within) =
+            pending.pop().ok_or_else(|| Diagnostic::at(name.span, "the arguments of this macro are never closed"))?;
         depth += i32::from(token.is("(")) - i32::from(token.is(")"));
         if depth < 0 {
             break name.span.to(token.span);
@@ -180,7 +199,10 @@ fn take_arguments(pending: &mut Vec<Marked>, name: &Token, count: usize, is_vari
     arguments.extend((count > 0 || !current.is_empty()).then_some(current));
     arguments.extend((is_variadic && arguments.len() + 1 == count).then(Vec::new));
     if arguments.len() != count {
-        return Err(Diagnostic::at(span, format!("`{}` takes {count} arguments, but gets {}", name.text, arguments.len())));
+        return Err(Diagnostic::at(
+            span,
+            format!("`{}` takes {count} arguments, but gets {}", name.text, arguments.len()),
+        ));
     }
     Ok((arguments, span))
 }

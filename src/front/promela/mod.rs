@@ -14,10 +14,13 @@ use crate::source::{FileId, Sources};
 
 pub fn read(sources: &mut Sources, file: FileId, settings: &Settings) -> Read<Model> {
     settings.refuse_other_process(&sources.stem(file))?;
-    let preprocess::Preprocessed { tokens, macros, notes } = preprocess::preprocess(sources, file, settings).map_err(|error| vec![error])?;
+    let preprocess::Preprocessed { tokens, macros, notes } =
+        preprocess::preprocess(sources, file, settings).map_err(|error| vec![error])?;
     let program = parser::program(tokens, sources.whole(file)).map_err(|error| vec![error])?;
+    let notes = [notes, program.notes.clone()].concat();
     let text = lower::Text { file, program, macros, settings: settings.clone() };
-    let model = Room::fit(sources, move |sources, needs| lower::lower(sources, &text, needs)).map_err(|error| vec![error])?;
+    let model =
+        Room::fit(sources, move |sources, needs| lower::lower(sources, &text, needs)).map_err(|error| vec![error])?;
     Ok(Model { notes, ..model })
 }
 

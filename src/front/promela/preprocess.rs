@@ -59,7 +59,11 @@ pub fn preprocess(sources: &mut Sources, file: FileId, settings: &Settings) -> P
     let Preprocessor { fixed, mentioned, mut result, .. } = preprocessor;
     if let Some(name) = fixed.difference(&mentioned).min() {
         let error = Diagnostic::new(format!("there is no macro `{name}` to set"));
-        return Err(error.suggest(name, mentioned.iter().map(|own| &**own), "`--set` changes a `#define`, and `-D` adds one"));
+        return Err(error.suggest(
+            name,
+            mentioned.iter().map(|own| &**own),
+            "`--set` changes a `#define`, and `-D` adds one",
+        ));
     }
     lexer::finish(&mut result.tokens).map(|()| result)
 }
@@ -104,7 +108,8 @@ impl Preprocessor<'_> {
                 }
                 "elif" | "else" => {
                     let condition = open.last_mut().ok_or_else(stray)?;
-                    condition.is_taken = !condition.is_settled && (&*word.text == "else" || self.holds("if", rest, span)?);
+                    condition.is_taken =
+                        !condition.is_settled && (&*word.text == "else" || self.holds("if", rest, span)?);
                     condition.is_settled |= condition.is_taken;
                 }
                 "endif" => _ = open.pop().ok_or_else(stray)?,
@@ -137,7 +142,9 @@ impl Preprocessor<'_> {
             "line" => {}
             _ if matches!(word.kind, Kind::Number(_)) => {}
             other => {
-                let known = ["define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else", "endif", "error", "warning"];
+                let known = [
+                    "define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else", "endif", "error", "warning",
+                ];
                 let error = Diagnostic::at(span, format!("`#{other}` is not supported"));
                 return Err(error.suggest(other, known, "remove this line"));
             }
@@ -154,7 +161,10 @@ impl Preprocessor<'_> {
         };
         self.includes += 1;
         if depth == DEEPEST_INCLUDE || self.includes > MOST_INCLUDES {
-            let error = Diagnostic::at(span, format!("files are included more than {DEEPEST_INCLUDE} deep, or {MOST_INCLUDES} times"));
+            let error = Diagnostic::at(
+                span,
+                format!("files are included more than {DEEPEST_INCLUDE} deep, or {MOST_INCLUDES} times"),
+            );
             return Err(error.hint("a file that includes itself needs an `#ifndef` around it"));
         }
         if self.made > MOST_TOKENS {
@@ -178,19 +188,25 @@ impl Preprocessor<'_> {
         let truth = |value: bool, token: &Token| Token { kind: Kind::Number(value.into()), ..token.clone() };
         if word != "if" {
             let name = rest.first().filter(|name| name.kind == Kind::Name);
-            return Ok(is_defined(name.ok_or_else(|| Diagnostic::at(span, "expected the name of a macro"))?) == (word == "ifdef"));
+            return Ok(is_defined(name.ok_or_else(|| Diagnostic::at(span, "expected the name of a macro"))?)
+                == (word == "ifdef"));
         }
         let (mut rest, mut condition) = (rest, Vec::new());
         while !rest.is_empty() {
             let (token, taken) = match rest {
-                [word, open, name, close, ..] if word.is_word("defined") && open.is("(") && close.is(")") => (truth(is_defined(name), word), 4),
+                [word, open, name, close, ..] if word.is_word("defined") && open.is("(") && close.is(")") => {
+                    (truth(is_defined(name), word), 4)
+                }
                 [word, name, ..] if word.is_word("defined") => (truth(is_defined(name), word), 2),
                 _ => (rest[0].clone(), 1),
             };
             condition.push(token);
             rest = &rest[taken..];
         }
-        let expanded = self.expand(condition)?.into_iter().map(|token| if token.kind == Kind::Name { truth(false, &token) } else { token });
+        let expanded = self
+            .expand(condition)?
+            .into_iter()
+            .map(|token| if token.kind == Kind::Name { truth(false, &token) } else { token });
         Ok(parser::constant(expanded.collect(), Span { start: span.end, ..span })? != 0)
     }
 }

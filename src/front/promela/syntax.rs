@@ -28,6 +28,7 @@ pub struct Program {
     /// The labels that other processes ask about, each with its proctype.
     pub watched_labels: HashSet<(usize, Arc<str>)>,
     pub uses: Uses,
+    pub notes: Vec<(String, Span)>,
 }
 
 /// What a program has that costs all of it something.
@@ -44,8 +45,7 @@ pub struct Uses {
 pub enum Global {
     Variable(usize),
     Record(usize),
-    /// A list of `mtype`s, and a value in it.
-    Mtype(usize, i64),
+    Mtype(i64),
     Proctype(usize),
 }
 
@@ -162,9 +162,18 @@ pub enum Basic {
     Assert(Expr),
     /// It only evaluates its arguments.
     Print(Vec<Expr>),
-    Send { channel: Reference, values: Vec<Expr>, is_sorted: bool },
+    Send {
+        channel: Reference,
+        values: Vec<Expr>,
+        is_sorted: bool,
+    },
     Receive(Receive),
-    Run { proctype: usize, arguments: Vec<Expr>, priority: i64, result: Target },
+    Run {
+        proctype: usize,
+        arguments: Vec<Expr>,
+        priority: i64,
+        result: Target,
+    },
     SetPriority(Expr, Expr),
 }
 
@@ -213,7 +222,10 @@ pub enum ExprKind {
     Variable(Reference),
     Not(Box<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
-    Junction { is_and: bool, operands: Vec<Expr> },
+    Junction {
+        is_and: bool,
+        operands: Vec<Expr>,
+    },
     Conditional(Box<[Expr; 3]>),
     Length(Reference),
     IsFull(Reference),
@@ -276,9 +288,12 @@ impl Expr {
         Some(match &self.kind {
             ExprKind::Number(value) => *value,
             ExprKind::Not(operand) => (operand.constant()? == 0).into(),
-            ExprKind::Binary(operator, left, right) => (operator.apply(left.constant()?, right.constant()?)? as i32).into(),
+            ExprKind::Binary(operator, left, right) => {
+                (operator.apply(left.constant()?, right.constant()?)? as i32).into()
+            }
             ExprKind::Junction { is_and, operands } => {
-                let deciding = operands.iter().map(Self::constant).find(|value| value.is_none_or(|value| (value != 0) != *is_and));
+                let deciding =
+                    operands.iter().map(Self::constant).find(|value| value.is_none_or(|value| (value != 0) != *is_and));
                 deciding.map_or(Some((*is_and).into()), |value| value.map(|_| i64::from(!is_and)))?
             }
             ExprKind::Conditional(parts) => parts[if parts[0].constant()? == 0 { 2 } else { 1 }].constant()?,
@@ -298,7 +313,9 @@ impl Program {
                 };
                 (0..length as i64).flat_map(element).collect()
             }
-            (None, Base::Record(record)) => (0..self.records[record].fields.len()).flat_map(|field| self.parts(&self.field(whole, record, field))).collect(),
+            (None, Base::Record(record)) => (0..self.records[record].fields.len())
+                .flat_map(|field| self.parts(&self.field(whole, record, field)))
+                .collect(),
             _ => vec![whole.clone()],
         }
     }

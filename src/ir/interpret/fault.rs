@@ -9,8 +9,16 @@ use crate::source::Span;
 /// A run-time error.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fault {
-    Value { value: i64, allowed: Bounds, target: Option<String> },
-    Index { value: i64, allowed: Bounds, array: String },
+    Value {
+        value: i64,
+        allowed: Bounds,
+        target: Option<String>,
+    },
+    Index {
+        value: i64,
+        allowed: Bounds,
+        array: String,
+    },
     Undefined(String),
     DivisionByZero,
     Requirement(Option<Arc<str>>),
@@ -35,7 +43,9 @@ impl fmt::Display for Fault {
             Self::Requirement(reason) => write!(out, "{}", reason.as_deref().unwrap_or("a run-time check fails")),
             Self::EndlessLoop => write!(out, "the loop has not ended after {MOST_ROUNDS} rounds"),
             Self::EndlessTurn => write!(out, "the atomic sequence has not ended after {MOST_IN_A_TURN} states"),
-            Self::NoRoom => write!(out, "this needs a process, a channel or a depth of calls that only `check` makes room for"),
+            Self::NoRoom => {
+                write!(out, "this needs a process, a channel or a depth of calls that only `check` makes room for")
+            }
         }
     }
 }

@@ -55,7 +55,9 @@ impl Path<'_, '_> {
     /// Its run-time error, or else its first false assertion, in words.
     pub fn failure(&self, sources: &Sources) -> Option<(String, Span)> {
         match (self.notes.failed_assertion, &self.ending) {
-            (_, Ending::Error(fault, span)) => Some((format!("run-time error in `{}`: {fault}", sources.excerpt(*span)), *span)),
+            (_, Ending::Error(fault, span)) => {
+                Some((format!("run-time error in `{}`: {fault}", sources.excerpt(*span)), *span))
+            }
             (span, _) => span.map(|span| (format!("`{}` fails", sources.quote(span)), span)),
         }
     }
@@ -94,7 +96,11 @@ impl<'m> Interpreter<'m> {
         Self {
             model,
             least: cells.bounds.iter().map(|bounds| bounds.low).collect(),
-            dimensions: model.variables.iter().map(|own| own.indices().iter().map(|ty| ty.bounds()).collect()).collect(),
+            dimensions: model
+                .variables
+                .iter()
+                .map(|own| own.indices().iter().map(|ty| ty.bounds()).collect())
+                .collect(),
             ranks: model.ranks().into(),
             pinned: vec![false; cells.bounds.len()],
             preferred: Vec::new(),

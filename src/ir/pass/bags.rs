@@ -29,9 +29,11 @@ impl Sorter {
         let first = model[VariableId(bag.variables.start)].clone();
         let mut scratch = |name, ty| model.add_variable(Variable::scratch(name, ty, first.span));
         let dimensions = first.indices()[..=bag.dimension].iter().chain([&first.indices()[bag.dimension]]);
-        let counters = dimensions.map(|ty| scratch("index", Scalar::range(ty.bounds().low, ty.bounds().high + 1))).collect();
+        let counters =
+            dimensions.map(|ty| scratch("index", Scalar::range(ty.bounds().low, ty.bounds().high + 1))).collect();
         let elements = model.variables[bag.variables.clone()].iter().map(|own| own.element().clone()).collect_vec();
-        let spares = elements.into_iter().map(|ty| model.add_variable(Variable::scratch("spare", ty, first.span))).collect();
+        let spares =
+            elements.into_iter().map(|ty| model.add_variable(Variable::scratch("spare", ty, first.span))).collect();
         Self { bag, counters, spares, span: first.span }
     }
 
@@ -48,9 +50,12 @@ impl Sorter {
         }
         let dimensions = model[VariableId(self.bag.variables.start)].indices();
         let sort_all = |known: Vec<Option<i64>>| {
-            let indices = known.iter().zip(&self.counters).map(|(own, counter)| own.map_or(Expr::read(*counter), Expr::Int));
+            let indices =
+                known.iter().zip(&self.counters).map(|(own, counter)| own.map_or(Expr::read(*counter), Expr::Int));
             let unknown = known.iter().positions(Option::is_none).rev();
-            unknown.fold(self.sort(model, &indices.collect_vec()), |body, at| self.count(self.counters[at], dimensions[at].bounds(), body))
+            unknown.fold(self.sort(model, &indices.collect_vec()), |body, at| {
+                self.count(self.counters[at], dimensions[at].bounds(), body)
+            })
         };
         changed.into_iter().flat_map(sort_all).collect()
     }
@@ -72,7 +77,8 @@ impl Sorter {
         for (variable, spare) in self.bag.variables.clone().map(VariableId).zip(&self.spares) {
             for inner in Type::positions(&model[variable].indices()[self.bag.dimension + 1..]) {
                 let [own, before] = [0, -1].map(|offset| {
-                    let rest = [Expr::read(moving).plus(offset)].into_iter().chain(inner.iter().copied().map(Expr::Int));
+                    let rest =
+                        [Expr::read(moving).plus(offset)].into_iter().chain(inner.iter().copied().map(Expr::Int));
                     Place { variable, indices: outer.iter().cloned().chain(rest).collect() }
                 });
                 let compare = |operator| Expr::binary(operator, Expr::Read(own.clone()), Expr::Read(before.clone()));
@@ -84,6 +90,10 @@ impl Sorter {
         swap.push(self.assign(moving, Expr::read(moving).plus(-1)));
         let goes_up = Expr::all([Expr::read(moving).is_nonzero(), Expr::case(comparisons, Expr::FALSE)]);
         let places = model[VariableId(self.bag.variables.start)].indices()[self.bag.dimension].bounds();
-        self.count(next, Bounds { low: 1, ..places }, vec![self.assign(moving, Expr::read(next)), StmtKind::While(goes_up, swap).at(self.span)])
+        self.count(
+            next,
+            Bounds { low: 1, ..places },
+            vec![self.assign(moving, Expr::read(next)), StmtKind::While(goes_up, swap).at(self.span)],
+        )
     }
 }

@@ -1,17 +1,27 @@
 //! Makes every run-time error an explicit `require`, so that no later stage has to know of them.
 
-use crate::ir::{Block, Bounds, Expr, Model, Operator, Place, Stmt, StmtKind};
+use crate::ir::{Block, Bounds, Expr, Model, Operator, Place, Stmt, StmtKind, Variable};
 
 /// Afterwards no expression that is evaluated can fail, every value fits where it is put, and
 /// [`Expr::Within`] is gone. An atom that could not be evaluated becomes false.
-pub fn make_checks_explicit(model: &mut Model) {
-    let types = Model { variables: model.variables.clone(), ..Model::default() };
+///
+/// `known` has the model's variables, with types that hold all the values which they can have.
+pub fn make_checks_explicit(model: &mut Model, known: Vec<Variable>) {
+    let [types, declared] = [known, model.variables.clone()].map(|variables| Model { variables, ..Model::default() });
     model.replace_stmts(|mut stmt| {
-        let mut block = require(succeeds(&types, &stmt.kind), &stmt);
+        let mut block = require(succeeds(&types, &declared, &stmt.kind), &stmt);
         if let StmtKind::While(_, body) = &mut stmt.kind {
             body.extend(block.clone());
         }
-        block.push(stmt);
+        match stmt.kind {
+            StmtKind::If(condition @ Expr::Bool(_), then, otherwise) => {
+                block.extend(Stmt::branch(condition, then, otherwise, stmt.span))
+            }
+            StmtKind::Require(Expr::Bool(true), _)
+            | StmtKind::Assert(Expr::Bool(true))
+            | StmtKind::Assume(Expr::Bool(true)) => {}
+            _ => block.push(stmt),
+        }
         block
     });
     for command in &mut model.commands {
@@ -38,15 +48,15 @@ fn require(condition: Expr, before: &Stmt) -> Block {
     if condition == Expr::TRUE { Vec::new() } else { vec![StmtKind::Require(condition, None).at(before.span)] }
 }
 
-fn succeeds(model: &Model, stmt: &StmtKind) -> Expr {
+fn succeeds(model: &Model, declared: &Model, stmt: &StmtKind) -> Expr {
     let fits = |value: &Expr, bounds| Expr::all([is_defined(model, value), inside(model, value, bounds)]);
     match stmt {
         StmtKind::Assign(place, value) => {
-            Expr::all([exists(model, place), fits(value, model[place.variable].element().bounds())])
+            Expr::all([exists(model, place), fits(value, declared[place.variable].element().bounds())])
         }
         StmtKind::Choose(place) => exists(model, place),
         StmtKind::Push { queue, values, .. } => {
-            Expr::all(values.iter().zip(&model[*queue].queue().fields).map(|(value, ty)| fits(value, ty.bounds())))
+            Expr::all(values.iter().zip(&declared[*queue].queue().fields).map(|(value, ty)| fits(value, ty.bounds())))
         }
         StmtKind::Show(_) => Expr::TRUE,
         other => Expr::all(other.exprs().into_iter().map(|expr| is_defined(model, expr))),

@@ -7,11 +7,21 @@ use crate::ir::{Expr, Model, Operator};
 pub fn make_division_portable(model: &mut Model) {
     let types = Model { variables: model.variables.clone(), ..Model::default() };
     model.rewrite_exprs(|expr| match expr {
+        Expr::Binary(operator @ (Operator::Quotient | Operator::Remainder), dividend, divisor) => {
+            let euclidean = if operator == Operator::Quotient { Operator::Divide } else { Operator::Modulo };
+            let is_negative = types.operate(Operator::Less, (*dividend).clone(), Expr::Int(0));
+            let mirrored = negate(divide(&types, euclidean, negate((*dividend).clone()), (*divisor).clone()));
+            Expr::if_else(is_negative, mirrored, divide(&types, euclidean, *dividend, *divisor))
+        }
         Expr::Binary(operator, dividend, divisor) if operator.divides() => {
             divide(&types, operator, *dividend, *divisor)
         }
         other => other,
     });
+}
+
+fn negate(value: Expr) -> Expr {
+    Expr::binary(Operator::Subtract, Expr::Int(0), value)
 }
 
 fn divide(model: &Model, operator: Operator, dividend: Expr, divisor: Expr) -> Expr {
@@ -21,7 +31,6 @@ fn divide(model: &Model, operator: Operator, dividend: Expr, divisor: Expr) -> E
         true => Expr::binary(operator, divisor.clone(), Expr::Int(0)),
         false => Expr::FALSE,
     };
-    let negate = |value| Expr::binary(Subtract, Expr::Int(0), value);
     let negative = possible(below.low < 0, Less);
     let zero = possible(below.contains(0), Operator::Equal);
     let magnitude = Expr::case([(zero, Expr::Int(1)), (negative.clone(), negate(divisor.clone()))], divisor);

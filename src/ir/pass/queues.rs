@@ -1,6 +1,8 @@
 //! Replaces queues by arrays, for the targets that have none.
 
-use crate::ir::{Block, Expr, Model, Operator, Place, Position, Queue, Role, Scalar, Stmt, StmtKind, Type, Variable, VariableId};
+use crate::ir::{
+    Block, Expr, Model, Operator, Place, Position, Queue, Role, Scalar, Stmt, StmtKind, Type, Variable, VariableId,
+};
 use crate::source::Span;
 
 /// Each queue becomes a length, followed by one array for each field. Cells keep their numbers.
@@ -15,7 +17,8 @@ pub fn replace_queues(model: &mut Model) -> Vec<VariableId> {
             Type::Queue(queue) => model.variables.extend(parts(variable, queue)),
         }
     }
-    let capacities = old.iter().filter_map(|own| if let Type::Queue(queue) = &own.ty { Some(queue.capacity) } else { None });
+    let capacities =
+        old.iter().filter_map(|own| if let Type::Queue(queue) = &own.ty { Some(queue.capacity) } else { None });
     let positions = Scalar::range(0, capacities.max().unwrap_or(0) as i64);
     let found = model.add_variable(Variable::scratch("position", positions, Span::default()));
     let arrays = |queue: VariableId| Arrays { length: renamed[queue.0], queue: old[queue.0].queue(), found };
@@ -99,7 +102,8 @@ impl Arrays<'_> {
     /// Finds the first position that passes a test, or else the last.
     fn find(&self, test: impl Fn(usize) -> Expr, span: Span) -> Stmt {
         let last = self.queue.capacity - 1;
-        let first = Expr::case((0..last).map(|position| (test(position), Expr::Int(position as i64))), Expr::Int(last as i64));
+        let first =
+            Expr::case((0..last).map(|position| (test(position), Expr::Int(position as i64))), Expr::Int(last as i64));
         StmtKind::Assign(self.found.into(), first).at(span)
     }
 
@@ -132,7 +136,9 @@ impl Arrays<'_> {
     fn take(&self, position: Position, into: impl Iterator<Item = Option<Place>>, keep: bool, span: Span) -> Block {
         let (mut block, gap) = match position {
             Position::At(position) => (Vec::new(), Expr::Int(position as i64)),
-            Position::Matching(pattern) => (vec![self.find(|at| self.matches(at, &pattern), span)], Expr::read(self.found)),
+            Position::Matching(pattern) => {
+                (vec![self.find(|at| self.matches(at, &pattern), span)], Expr::read(self.found))
+            }
         };
         let copy = |(field, place): (usize, Option<Place>)| {
             Some(StmtKind::Assign(place?, Expr::Read(self.place(gap.clone(), field))).at(span))
@@ -146,7 +152,12 @@ impl Arrays<'_> {
                 };
                 let here = Expr::Int(position as i64);
                 let shift = self.store(&here, next, span);
-                block.extend(Stmt::branch(Expr::binary(Operator::LessOrEqual, gap.clone(), here), shift, Vec::new(), span));
+                block.extend(Stmt::branch(
+                    Expr::binary(Operator::LessOrEqual, gap.clone(), here),
+                    shift,
+                    Vec::new(),
+                    span,
+                ));
             }
             block.push(self.resize(Operator::Subtract, span));
         }

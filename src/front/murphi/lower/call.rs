@@ -59,7 +59,8 @@ impl<'l> Lowering<'l> {
                 Value::Stored(Location { is_read_only: !is_var, ..this.scratch_variable(&name.text, &ty, name.span) })
             };
             let arguments = parameters.into_iter().map(stand_in).collect();
-            let result = this.routines[number].result.clone().map(|ty| this.scratch_variable("result", &ty, syntax.name.span));
+            let result =
+                this.routines[number].result.clone().map(|ty| this.scratch_variable("result", &ty, syntax.name.span));
             this.enter(number, arguments, result)
         })
     }
@@ -71,16 +72,24 @@ impl<'l> Lowering<'l> {
         };
         let Routine { syntax, parameters, result, .. } = &self.routines[number];
         if parameters.len() != arguments.len() {
-            let error = Diagnostic::at(span, format!("`{}` takes {} arguments, but gets {}", name.text, parameters.len(), arguments.len()));
+            let error = Diagnostic::at(
+                span,
+                format!("`{}` takes {} arguments, but gets {}", name.text, parameters.len(), arguments.len()),
+            );
             return Err(error.place(syntax.name.span, "declared here"));
         }
         let (parameters, ty) = (parameters.clone(), result.clone());
         let result = ty.map(|ty| self.scratch_variable(&name.text, &ty, span));
         let (block, ()) = self.apart(|this| {
             this.scoped(|this| {
-                let passed = parameters.iter().zip(arguments).map(|(parameter, argument)| this.pass(parameter, argument));
+                let passed =
+                    parameters.iter().zip(arguments).map(|(parameter, argument)| this.pass(parameter, argument));
                 let passed = passed.collect::<Lowered<_>>()?;
-                if this.is_rehearsal || !this.has_room_for(number, span) { Ok(()) } else { this.enter(number, passed, result.clone()) }
+                if this.is_rehearsal || !this.has_room_for(number, span) {
+                    Ok(())
+                } else {
+                    this.enter(number, passed, result.clone())
+                }
             })
         })?;
         let Some(result) = result else {
@@ -88,7 +97,9 @@ impl<'l> Lowering<'l> {
             return Ok(None);
         };
         // A function that only picks a value needs no statements. Its parameters' scratch variables are not read.
-        if let Some(number) = result.ty.bounds().and(result_of(&block, VariableId(result.first))).filter(|_| !self.is_rehearsal) {
+        if let Some(number) =
+            result.ty.bounds().and(result_of(&block, VariableId(result.first))).filter(|_| !self.is_rehearsal)
+        {
             let defined = self.model.within(number, result.ty.bounds().unwrap_or(crate::ir::Bounds::BOOL));
             return Ok(Some(Value::Simple(result.ty.clone(), decoded(&result.ty, defined))));
         }
@@ -103,10 +114,15 @@ impl<'l> Lowering<'l> {
         let need = |depth: usize| (routine * DEEPEST_RECURSION + depth) as i64;
         let deepest = if self.is_observing { DEEPEST_IN_A_PROPERTY } else { DEEPEST_RECURSION };
         if depth >= deepest {
-            self.emit(StmtKind::Require(Expr::FALSE, Some(format!("the recursion is more than {deepest} calls deep").into())), span);
+            self.emit(
+                StmtKind::Require(Expr::FALSE, Some(format!("the recursion is more than {deepest} calls deep").into())),
+                span,
+            );
             return false;
         }
-        let has_room = depth == 0 || self.is_observing || (depth - depth / 5..=depth).any(|asked| self.needs.contains(&need(asked)));
+        let has_room = depth == 0
+            || self.is_observing
+            || (depth - depth / 5..=depth).any(|asked| self.needs.contains(&need(asked)));
         if !has_room {
             self.emit(StmtKind::Outgrow(Expr::Int(need(depth))), span);
             self.emit(StmtKind::Require(Expr::FALSE, None), span);
@@ -116,17 +132,28 @@ impl<'l> Lowering<'l> {
 
     fn pass(&mut self, (name, is_var, ty): &(&Name, bool, Ty), argument: &syntax::Expr) -> Lowered<Value> {
         let span = argument.span;
-        let by_reference = |this: &mut Self, location, is_read_only| Value::Stored(Location { is_read_only, ..this.pinned(location, span) });
+        let by_reference = |this: &mut Self, location, is_read_only| {
+            Value::Stored(Location { is_read_only, ..this.pinned(location, span) })
+        };
         Ok(match self.value(argument)? {
-            Value::Simple(..) | Value::Stored(Location { is_read_only: true, .. }) if *is_var => return self.target(argument).map(Value::Stored),
+            Value::Simple(..) | Value::Stored(Location { is_read_only: true, .. }) if *is_var => {
+                return self.target(argument).map(Value::Stored);
+            }
             Value::Stored(own) if *is_var => match (&own.ty, ty) {
                 (Ty::Symbols(_), Ty::Symbols(_)) if self.is_stanford => by_reference(self, own, false),
                 (found, _) if found.is_shaped_like(ty) => by_reference(self, own, false),
-                (Ty::Range(found), Ty::Range(wanted)) => return Err(Diagnostic::at(span, format!("expected a variable of the range {wanted}, but this has {found}"))),
+                (Ty::Range(found), Ty::Range(wanted)) => {
+                    return Err(Diagnostic::at(
+                        span,
+                        format!("expected a variable of the range {wanted}, but this has {found}"),
+                    ));
+                }
                 (found, _) => return Err(mismatch(span, ty, found)),
             },
             // Rumur copies an argument, which shows only if the callee changes what was copied.
-            Value::Stored(own) if own.ty == *ty && (self.is_stanford || (self.is_pure && self.is_in_state(&own))) => by_reference(self, own, true),
+            Value::Stored(own) if own.ty == *ty && (self.is_stanford || (self.is_pure && self.is_in_state(&own))) => {
+                by_reference(self, own, true)
+            }
             Value::Simple(found, value) if ty.bounds().is_some() => {
                 let number = self.renumbered((found, value), ty, span)?;
                 let checked = self.model.within(number, ty.bounds().unwrap_or(crate::ir::Bounds::BOOL));
@@ -147,7 +174,8 @@ impl<'l> Lowering<'l> {
     fn enter(&mut self, number: usize, arguments: Vec<Value>, result: Option<Location>) -> Lowered<()> {
         let (first_local, routine) = (self.locals.len(), &mut self.routines[number]);
         let (syntax, names) = (routine.syntax, routine.parameters.iter().map(|(name, ..)| (*name).clone()));
-        self.locals.extend(routine.constants.iter().cloned().chain(names.zip(arguments.into_iter().map(Meaning::Value))));
+        self.locals
+            .extend(routine.constants.iter().cloned().chain(names.zip(arguments.into_iter().map(Meaning::Value))));
         routine.active += 1;
         let outcome = self.run(&syntax.body, Frame { first_local, result, has_returned: None }, &syntax.name);
         self.routines[number].active -= 1;
@@ -165,9 +193,16 @@ impl<'l> Lowering<'l> {
         let lowered = self.apart(|this| this.body(body));
         self.frame = caller;
         let (mut block, ()) = lowered?;
-        block.extend(Stmt::require(Expr::Bool(!is_function), || format!("`{}` ends without `return`", name.text), name.span));
+        block.extend(Stmt::require(
+            Expr::Bool(!is_function),
+            || format!("`{}` ends without `return`", name.text),
+            name.span,
+        ));
         let (mut block, _) = skip_after_return(block, flag, 0);
-        let is_read = Stmt::all_in(&block).into_iter().flat_map(|stmt| stmt.kind.exprs()).any(|expr| expr.reads().contains(&flag));
+        let is_read = Stmt::all_in(&block)
+            .into_iter()
+            .flat_map(|stmt| stmt.kind.exprs())
+            .any(|expr| expr.reads().contains(&flag));
         if is_read {
             self.emit(StmtKind::Assign(flag.into(), Expr::FALSE), name.span);
         } else {
@@ -183,7 +218,9 @@ impl<'l> Lowering<'l> {
 
     pub(super) fn leave(&mut self, value: Option<&syntax::Expr>, span: Span) -> Lowered<()> {
         match (value, self.frame.result.clone()) {
-            (Some(value), Some(result)) => self.value(value).and_then(|value| self.store(&result, value, self.is_stanford, span))?,
+            (Some(value), Some(result)) => {
+                self.value(value).and_then(|value| self.store(&result, value, self.is_stanford, span))?
+            }
             (Some(_), None) => return Err(Diagnostic::at(span, "only a function returns a value")),
             (None, Some(result)) => return Err(Diagnostic::at(span, format!("this must return {}", result.ty))),
             (None, None) => {}
@@ -208,7 +245,8 @@ fn skip_after_return(block: Block, flag: VariableId, depth: usize) -> (Block, Re
             StmtKind::If(condition, then, otherwise) => {
                 let mut branches = [then, otherwise].map(|branch| skip_after_return(branch, flag, depth + 1));
                 let open = branches.iter().position(|(_, own)| *own == Returns::Never);
-                if let Some(open) = open.filter(|open| branches[1 - open].1 == Returns::Always && depth < DEEPEST_MOVE) {
+                if let Some(open) = open.filter(|open| branches[1 - open].1 == Returns::Always && depth < DEEPEST_MOVE)
+                {
                     let (moved, own) = skip_after_return(rest.by_ref().collect(), flag, depth + 1);
                     branches[open].0.extend(moved);
                     branches[open].1 = own;
@@ -231,7 +269,9 @@ fn skip_after_return(block: Block, flag: VariableId, depth: usize) -> (Block, Re
         }
     }
     let mut whole = segments.remove(0);
-    let guarded = |segment: Block| Some(segment.first()?.span).map(|span| StmtKind::If(!Expr::read(flag), segment, Vec::new()).at(span));
+    let guarded = |segment: Block| {
+        Some(segment.first()?.span).map(|span| StmtKind::If(!Expr::read(flag), segment, Vec::new()).at(span))
+    };
     whole.extend(segments.into_iter().filter_map(guarded));
     (whole, returns)
 }

@@ -21,7 +21,8 @@ impl Lowering<'_> {
             Declaration::Constant(names, value) => {
                 let (ty, value) = self.constant(value)?;
                 for name in names {
-                    let value = if is_global { self.as_set(name, &ty)?.unwrap_or(value.clone()) } else { value.clone() };
+                    let value =
+                        if is_global { self.as_set(name, &ty)?.unwrap_or(value.clone()) } else { value.clone() };
                     self.define(name, Meaning::Value(Value::Simple(ty.clone(), value)), is_global)?;
                 }
             }
@@ -32,7 +33,8 @@ impl Lowering<'_> {
             Declaration::Variable(Variables { names, ty }) => {
                 let ty = self.named_type(ty, &names[0].text, is_global)?;
                 for name in names {
-                    let location = if is_global { self.state_variable(name, &ty)? } else { self.local_variable(name, &ty)? };
+                    let location =
+                        if is_global { self.state_variable(name, &ty)? } else { self.local_variable(name, &ty)? };
                     self.define(name, Meaning::Value(Value::Stored(location)), is_global)?;
                 }
             }
@@ -45,7 +47,9 @@ impl Lowering<'_> {
             self.locals.push((name.clone(), meaning));
             return Ok(());
         }
-        self.globals.insert(name.text.clone(), (meaning, name.span)).map_or(Ok(()), |(_, first)| Err(declared_twice(name, first)))
+        self.globals
+            .insert(name.text.clone(), (meaning, name.span))
+            .map_or(Ok(()), |(_, first)| Err(declared_twice(name, first)))
     }
 
     fn state_variable(&mut self, name: &Name, ty: &Ty) -> Lowered<Location> {
@@ -65,20 +69,28 @@ impl Lowering<'_> {
 
     /// The value that `--set` gives a constant.
     fn as_set(&mut self, name: &Name, ty: &Ty) -> Lowered<Option<Expr>> {
-        let Some((_, text)) = self.settings.constants.iter().rfind(|(own, _)| **own == *name.text) else { return Ok(None) };
+        let Some((_, text)) = self.settings.constants.iter().rfind(|(own, _)| **own == *name.text) else {
+            return Ok(None);
+        };
         self.changed.insert(name.text.to_string());
         let value = match ty {
             Ty::Bool => text.to_lowercase().parse().ok().map(Expr::Bool),
-            Ty::Symbols(own) => own.names().iter().position(|member| member == text).map(|index| Expr::Int(index as i64)),
+            Ty::Symbols(own) => {
+                own.names().iter().position(|member| member == text).map(|index| Expr::Int(index as i64))
+            }
             _ => text.parse::<i32>().ok().map(|value| Expr::Int(value.into())),
         };
-        let error = || Diagnostic::at(name.span, format!("cannot set `{}` to `{text}`", name.text)).hint(format!("it is {ty}"));
+        let error =
+            || Diagnostic::at(name.span, format!("cannot set `{}` to `{text}`", name.text)).hint(format!("it is {ty}"));
         value.map(Some).ok_or_else(error)
     }
 
     pub(super) fn refuse_unknown_constants(&self) -> Lowered<()> {
-        let Some((name, _)) = self.settings.constants.iter().find(|(name, _)| !self.changed.contains(name)) else { return Ok(()) };
-        let constants = self.globals.iter().filter(|(_, (meaning, _))| matches!(meaning, Meaning::Value(Value::Simple(..))));
+        let Some((name, _)) = self.settings.constants.iter().find(|(name, _)| !self.changed.contains(name)) else {
+            return Ok(());
+        };
+        let constants =
+            self.globals.iter().filter(|(_, (meaning, _))| matches!(meaning, Meaning::Value(Value::Simple(..))));
         let error = Diagnostic::new(format!("there is no constant `{name}` to set"));
         Err(error.suggest(name, constants.map(|(name, _)| &**name), "`--set` changes what `const` declares"))
     }
@@ -89,7 +101,10 @@ impl Lowering<'_> {
             (_, (_, value)) if value.reads().is_empty() && value.may_fail() => {
                 Err(Diagnostic::at(expr.span, "this constant has no value").hint("it divides by zero, or is too large"))
             }
-            _ => Err(Diagnostic::at(expr.span, "this is not constant").hint("it may use only numbers and earlier constants")),
+            _ => {
+                Err(Diagnostic::at(expr.span, "this is not constant")
+                    .hint("it may use only numbers and earlier constants"))
+            }
         }
     }
 
@@ -129,9 +144,13 @@ impl Lowering<'_> {
                 _ => return Err(Diagnostic::at(span, format!("`{}` is not a type", name.text))),
             },
             TypeKind::Range(low, high) => match (Bounds { low: self.integer(low)?, high: self.integer(high)? }) {
-                bounds if bounds.low > bounds.high => return Err(Diagnostic::at(span, format!("the range {bounds} is empty"))),
+                bounds if bounds.low > bounds.high => {
+                    return Err(Diagnostic::at(span, format!("the range {bounds} is empty")));
+                }
                 bounds if bounds.count() >= 1 << 32 => {
-                    return Err(Diagnostic::at(span, "this range is too large").hint("a range has fewer than 2^32 values"));
+                    return Err(
+                        Diagnostic::at(span, "this range is too large").hint("a range has fewer than 2^32 values")
+                    );
                 }
                 bounds => Ty::Range(bounds),
             },
@@ -143,11 +162,16 @@ impl Lowering<'_> {
                 }
                 ty
             }
-            TypeKind::Scalarset(size) => symbols((0..self.size(size)?).map(|index| format!("{name}_{index}")).collect(), true),
+            TypeKind::Scalarset(size) => {
+                symbols((0..self.size(size)?).map(|index| format!("{name}_{index}")).collect(), true)
+            }
             TypeKind::Union(members) => {
                 let members = members.iter().map(|member| match self.named_type(member, name, is_global)? {
                     Ty::Symbols(own) => Ok(own),
-                    other => Err(Diagnostic::at(member.span, format!("a union joins enumerations and scalarsets, but this is {other}"))),
+                    other => Err(Diagnostic::at(
+                        member.span,
+                        format!("a union joins enumerations and scalarsets, but this is {other}"),
+                    )),
                 });
                 Ty::Symbols(Symbols::union(members.collect::<Lowered<Vec<_>>>()?.iter().map(|own| &**own)).into())
             }
@@ -160,10 +184,13 @@ impl Lowering<'_> {
                 }
                 Ty::Record(fields.into())
             }
-            TypeKind::Array(index, element) => {
-                Ty::Array(self.simple_type(index, name, is_global)?.into(), self.named_type(element, name, is_global)?.into())
+            TypeKind::Array(index, element) => Ty::Array(
+                self.simple_type(index, name, is_global)?.into(),
+                self.named_type(element, name, is_global)?.into(),
+            ),
+            TypeKind::Multiset(size, element) => {
+                Ty::Multiset(self.size(size)?, Rc::new(self.named_type(element, name, is_global)?))
             }
-            TypeKind::Multiset(size, element) => Ty::Multiset(self.size(size)?, Rc::new(self.named_type(element, name, is_global)?)),
         };
         match ty {
             _ if ty.cell_count() > MOST_CELLS => Err(too_many_cells(span)),
@@ -184,5 +211,8 @@ fn declared_twice(name: &Name, first: Span) -> Diagnostic {
 
 pub fn refuse_duplicates<'n>(names: impl IntoIterator<Item = &'n Name>) -> Lowered<()> {
     let sorted = names.into_iter().sorted_by_key(|name| &name.text);
-    sorted.tuple_windows().find(|(a, b)| a.text == b.text).map_or(Ok(()), |(first, again)| Err(declared_twice(again, first.span)))
+    sorted
+        .tuple_windows()
+        .find(|(a, b)| a.text == b.text)
+        .map_or(Ok(()), |(first, again)| Err(declared_twice(again, first.span)))
 }

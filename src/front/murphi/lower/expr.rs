@@ -27,9 +27,13 @@ impl Lowering<'_> {
     pub(super) fn simple_value(&self, value: Value, span: Span) -> Lowered<(Ty, Expr)> {
         match value {
             Value::Simple(ty, value) => Ok((ty, value)),
-            Value::Stored(own) => Ok((own.ty.clone(), own.read(own.ty.bounds().ok_or_else(|| mismatch(span, "a simple value", &own.ty))?))),
+            Value::Stored(own) => Ok((
+                own.ty.clone(),
+                own.read(own.ty.bounds().ok_or_else(|| mismatch(span, "a simple value", &own.ty))?),
+            )),
             Value::Undefined => {
-                Err(Diagnostic::at(span, "`undefined` can only be assigned or passed").hint("`isundefined` tests for it"))
+                Err(Diagnostic::at(span, "`undefined` can only be assigned or passed")
+                    .hint("`isundefined` tests for it"))
             }
         }
     }
@@ -67,12 +71,14 @@ impl Lowering<'_> {
             ExprKind::Name(name) => self.named(name)?,
             ExprKind::Field(record, name) => Value::Stored(self.field(record, name)?),
             ExprKind::Index(array, index) => Value::Stored(self.element(array, index)?),
-            ExprKind::Call(name, arguments) => self.call(name, arguments, span)?.ok_or_else(|| {
-                Diagnostic::at(span, format!("`{}` is a procedure, and has no value", name.text))
-            })?,
+            ExprKind::Call(name, arguments) => self
+                .call(name, arguments, span)?
+                .ok_or_else(|| Diagnostic::at(span, format!("`{}` is a procedure, and has no value", name.text)))?,
             ExprKind::Not(operand) => truth(!self.condition(operand)?),
             ExprKind::Negate(operand) => number(Expr::binary(Operator::Subtract, Expr::Int(0), self.number(operand)?)),
-            ExprKind::Complement(operand) => number(Expr::binary(Operator::Subtract, Expr::Int(-1), self.number(operand)?)),
+            ExprKind::Complement(operand) => {
+                number(Expr::binary(Operator::Subtract, Expr::Int(-1), self.number(operand)?))
+            }
             ExprKind::Binary(operator @ (Operator::Equal | Operator::NotEqual), left, right) => {
                 let (left, right) = (self.value(left)?, self.value(right)?);
                 truth(self.are_equal(left, right, span)?.equals(Expr::Bool(*operator == Operator::Equal)))
@@ -81,7 +87,8 @@ impl Lowering<'_> {
                 let (left, right) = (self.number(left)?, self.number(right)?);
                 match operator {
                     Operator::ShiftLeft | Operator::ShiftRight => {
-                        let [left, right] = [left, right].map(|own| if own.size() > 8 { self.held(own, span) } else { own });
+                        let [left, right] =
+                            [left, right].map(|own| if own.size() > 8 { self.held(own, span) } else { own });
                         number(self.shifted(*operator, left, right))
                     }
                     _ if operator.compares() => truth(self.arithmetic(*operator, left, right)),
@@ -91,7 +98,11 @@ impl Lowering<'_> {
             ExprKind::Junction { is_and, takes_numbers, operands } => match self.simple(&operands[0])? {
                 (Ty::Range(_), first) if *takes_numbers => {
                     let operator = if *is_and { Operator::BitAnd } else { Operator::BitOr };
-                    number(operands[1..].iter().try_fold(first, |all, own| Ok(Expr::binary(operator, all, self.number(own)?)))?)
+                    number(
+                        operands[1..]
+                            .iter()
+                            .try_fold(first, |all, own| Ok(Expr::binary(operator, all, self.number(own)?)))?,
+                    )
                 }
                 (Ty::Bool, first) => truth(self.short_circuit(*is_and, first, &operands[1..], span)?),
                 (ty, _) => return Err(mismatch(operands[0].span, Ty::Bool, &ty)),
@@ -114,7 +125,9 @@ impl Lowering<'_> {
                 truth(result)
             }
             ExprKind::IsUndefined(operand) => truth(match self.value(operand)? {
-                Value::Stored(own) if own.ty.bounds().is_none() => return Err(mismatch(operand.span, "a simple value", &own.ty)),
+                Value::Stored(own) if own.ty.bounds().is_none() => {
+                    return Err(mismatch(operand.span, "a simple value", &own.ty));
+                }
                 Value::Stored(own) => self.is_undefined(&own),
                 Value::Simple(..) if self.is_rehearsal => return self.location(operand).map(Value::Stored),
                 other => Expr::Bool(matches!(other, Value::Undefined)),
@@ -133,7 +146,9 @@ impl Lowering<'_> {
         match self.look_up(name) {
             Ok(Meaning::Value(value)) => Ok(value.clone()),
             Ok(Meaning::Type(_)) => Err(Diagnostic::at(name.span, format!("`{}` is a type, and no value", name.text))),
-            Ok(Meaning::Routine(_)) => Err(Diagnostic::at(name.span, format!("`{}` is not called", name.text)).hint("add `()`")),
+            Ok(Meaning::Routine(_)) => {
+                Err(Diagnostic::at(name.span, format!("`{}` is not called", name.text)).hint("add `()`"))
+            }
             Err(_) if name.text.eq_ignore_ascii_case("undefined") => Ok(Value::Undefined),
             Err(error) => self.scalarset_value(name).ok_or(error),
         }
@@ -165,10 +180,22 @@ impl Lowering<'_> {
         let other = if operator == Operator::ShiftLeft { Operator::ShiftRight } else { Operator::ShiftLeft };
         let one_way = |operator, distance: Expr| {
             let is_far = self.model.operate(Operator::Greater, distance.clone(), Expr::Int(Bounds::SHIFTS.high));
-            Expr::if_else(is_far, Expr::Int(0), self.arithmetic(operator, value.clone(), self.model.within(distance, Bounds::SHIFTS)))
+            Expr::if_else(
+                is_far,
+                Expr::Int(0),
+                self.arithmetic(operator, value.clone(), self.model.within(distance, Bounds::SHIFTS)),
+            )
         };
-        let is_back = if self.model.bounds(&distance).low < 0 { Expr::binary(Operator::Less, distance.clone(), Expr::Int(0)) } else { Expr::FALSE };
-        Expr::if_else(is_back, one_way(other, Expr::binary(Operator::Subtract, Expr::Int(0), distance.clone())), one_way(operator, distance))
+        let is_back = if self.model.bounds(&distance).low < 0 {
+            Expr::binary(Operator::Less, distance.clone(), Expr::Int(0))
+        } else {
+            Expr::FALSE
+        };
+        Expr::if_else(
+            is_back,
+            one_way(other, Expr::binary(Operator::Subtract, Expr::Int(0), distance.clone())),
+            one_way(operator, distance),
+        )
     }
 
     fn arithmetic(&self, operator: Operator, mut left: Expr, mut right: Expr) -> Expr {
@@ -193,7 +220,9 @@ impl Lowering<'_> {
 
     pub(super) fn are_equal(&mut self, left: Value, right: Value, span: Span) -> Lowered<Expr> {
         match (left, right) {
-            (Value::Stored(left), Value::Stored(right)) if left.ty.bounds().is_none() => self.are_alike(left, right, span),
+            (Value::Stored(left), Value::Stored(right)) if left.ty.bounds().is_none() => {
+                self.are_alike(left, right, span)
+            }
             (left, right) => match (self.comparable(left, span)?, self.comparable(right, span)?) {
                 ((Ty::Bool, left, _), (Ty::Bool, right, _)) if left.constant().is_some() => Ok(right.equals(left)),
                 ((Ty::Bool, left, _), (Ty::Bool, right, _)) => Ok(left.equals(right)),
@@ -202,7 +231,11 @@ impl Lowering<'_> {
                     let (_, left, right) = self.unify((left_ty, left), (right_ty, right), span)?;
                     let same = self.model.operate(Operator::Equal, left, right);
                     let either = Expr::any([left_is_undefined.clone(), right_is_undefined.clone()]);
-                    Ok(if is_plain { same } else { Expr::if_else(either, Expr::all([left_is_undefined, right_is_undefined]), same) })
+                    Ok(if is_plain {
+                        same
+                    } else {
+                        Expr::if_else(either, Expr::all([left_is_undefined, right_is_undefined]), same)
+                    })
                 }
             },
         }
@@ -231,7 +264,10 @@ impl Lowering<'_> {
         let (block, ()) = self.apart(|this| {
             this.each_cell(&left.ty, &Default::default(), span, &mut |this, cell| {
                 tests.push(Expr::Read(cell.of(&left)).equals(Expr::Read(cell.of(&right))));
-                this.emit(StmtKind::Assign(result.into(), Expr::all([Expr::read(result), tests[tests.len() - 1].clone()])), span);
+                this.emit(
+                    StmtKind::Assign(result.into(), Expr::all([Expr::read(result), tests[tests.len() - 1].clone()])),
+                    span,
+                );
             })
         })?;
         if block.len() == tests.len() && block.iter().all(|stmt| stmt.kind.writes() == [result]) {
@@ -277,7 +313,8 @@ impl Lowering<'_> {
         if let (Expr::Bool(value), false) = (&condition, self.is_rehearsal) {
             return self.value(if *value { then } else { otherwise });
         }
-        let [(mut first, if_true), (mut second, if_false)] = [self.apart(|this| this.value(then))?, self.apart(|this| this.value(otherwise))?];
+        let [(mut first, if_true), (mut second, if_false)] =
+            [self.apart(|this| this.value(then))?, self.apart(|this| this.value(otherwise))?];
         let (ty, if_true, if_false) = match (if_true, if_false) {
             (Value::Stored(one), other) if one.ty.bounds().is_none() => {
                 let result = self.scratch_variable("result", &one.ty, span);
@@ -296,7 +333,8 @@ impl Lowering<'_> {
             return Ok(Value::Simple(ty, Expr::if_else(condition, if_true, if_false)));
         }
         let [if_true, if_false] = [if_true, if_false].map(|value| encoded(&ty, value));
-        let result = self.temporary(Scalar::Range(self.model.bounds(&if_true).hull(self.model.bounds(&if_false))), span);
+        let result =
+            self.temporary(Scalar::Range(self.model.bounds(&if_true).hull(self.model.bounds(&if_false))), span);
         first.push(StmtKind::Assign(result.into(), if_true).at(span));
         second.push(StmtKind::Assign(result.into(), if_false).at(span));
         self.block.extend(Stmt::branch(condition, first, second, span));

@@ -53,9 +53,16 @@ impl Vocabulary for Lowering<'_> {
             self.locals.clone_from(scope);
             let (_, steps) = self.apart(|this| this.steps(&quantifier)).map_err(|error| vec![error])?;
             let error = || vec![Diagnostic::at(binders, format!("expected at most {MOST_INSTANCES} constant values"))];
-            let count = steps.count().filter(|count| count.saturating_mul(scopes.len() as u64) <= MOST_INSTANCES).ok_or_else(error)?;
+            let count = steps
+                .count()
+                .filter(|count| count.saturating_mul(scopes.len() as u64) <= MOST_INSTANCES)
+                .ok_or_else(error)?;
             let binding = |index| (quantifier.name.clone(), Meaning::Value(steps.value(steps.nth(Expr::Int(index)))));
-            scopes = scopes.iter().cartesian_product(0..count as i64).map(|(outer, index)| [&outer[..], &[binding(index)]].concat()).collect();
+            scopes = scopes
+                .iter()
+                .cartesian_product(0..count as i64)
+                .map(|(outer, index)| [&outer[..], &[binding(index)]].concat())
+                .collect();
         }
         Ok(scopes)
     }

@@ -145,7 +145,10 @@ impl Lowering<'_> {
     fn part<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
         self.parts += 1;
         if self.parts > MOST_PARTS {
-            let error = Diagnostic::at(span, format!("the model has more than {MOST_PARTS} parts once its calls are written out"));
+            let error = Diagnostic::at(
+                span,
+                format!("the model has more than {MOST_PARTS} parts once its calls are written out"),
+            );
             return Err(error.hint("call less, or less deeply"));
         }
         if self.depth > 2 * MAX_NESTING {
@@ -173,6 +176,8 @@ impl Lowering<'_> {
 
     fn writes_the_state(&self, block: &Block) -> Option<(VariableId, Span)> {
         let writes = crate::ir::Stmt::all_in(block).into_iter();
-        writes.flat_map(|stmt| stmt.kind.writes().into_iter().map(|id| (id, stmt.span))).find(|(id, _)| self.model[*id].in_state())
+        writes
+            .flat_map(|stmt| stmt.kind.writes().into_iter().map(|id| (id, stmt.span)))
+            .find(|(id, _)| self.model[*id].in_state())
     }
 }

@@ -54,7 +54,9 @@ impl Lowering<'_> {
 
     pub(super) fn set(&mut self, expr: &syntax::Expr, is_changed: bool) -> Lowered<Set> {
         let location = if is_changed { self.target(expr)? } else { self.location(expr)? };
-        let Ty::Multiset(places, element) = location.ty.clone() else { return Err(mismatch(expr.span, "a multiset", &location.ty)) };
+        let Ty::Multiset(places, element) = location.ty.clone() else {
+            return Err(mismatch(expr.span, "a multiset", &location.ty));
+        };
         Ok(Set { location: self.pinned(location, expr.span), places, element: (*element).clone() })
     }
 
@@ -106,8 +108,11 @@ impl Lowering<'_> {
         const MOST_ADDED_UP: usize = 64;
         let set = self.set(&selection.set, false)?;
         if set.places <= MOST_ADDED_UP {
-            let each = (0..set.places as i64).map(|index| Ok(self.is_selected(selection, &set, Expr::Int(index), span)?.counted()));
-            return each.collect::<Lowered<Vec<_>>>().map(|ones| ones.into_iter().fold(Expr::Int(0), |sum, one| Expr::binary(Operator::Add, sum, one)));
+            let each = (0..set.places as i64)
+                .map(|index| Ok(self.is_selected(selection, &set, Expr::Int(index), span)?.counted()));
+            return each
+                .collect::<Lowered<Vec<_>>>()
+                .map(|ones| ones.into_iter().fold(Expr::Int(0), |sum, one| Expr::binary(Operator::Add, sum, one)));
         }
         let total = self.temporary(Scalar::range(0, set.places as i64), span);
         self.emit(StmtKind::Assign(total.into(), Expr::Int(0)), span);

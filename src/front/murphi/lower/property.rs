@@ -21,7 +21,9 @@ impl<'l> Lowering<'l> {
                 Ok(this.junction(is_cover, vec![(Vec::new(), is_there.equals(Expr::Bool(is_cover))), own], span))
             })
         };
-        self.rehearse(|this| this.choose_parameters(around).and_then(|(own, numbers)| instance(this, &own, &numbers)).map(drop))?;
+        self.rehearse(|this| {
+            this.choose_parameters(around).and_then(|(own, numbers)| instance(this, &own, &numbers)).map(drop)
+        })?;
         let (_, (parameters, _)) = self.apart(|this| this.scoped(|this| this.choose_parameters(around)))?;
         let instances = Self::instances(&parameters, MOST_INSTANCES)
             .ok_or_else(|| Diagnostic::at(span, format!("this property has more than {MOST_INSTANCES} instances")))?;
@@ -40,7 +42,12 @@ impl<'l> Lowering<'l> {
             Category::Liveness => {
                 let reachable = |condition| Formula::OnSomePath(Formula::Eventually(atom(condition).into()).into());
                 let goals = Formula::junction(true, conditions.into_iter().map(reachable).collect());
-                ("liveness", Logic::Ctl, Formula::OnAllPaths(Formula::Always(goals.into()).into()), format!("AG EF ({text})"))
+                (
+                    "liveness",
+                    Logic::Ctl,
+                    Formula::OnAllPaths(Formula::Always(goals.into()).into()),
+                    format!("AG EF ({text})"),
+                )
             }
             _ => ("invariant", Logic::Invariant, atom(Expr::all(conditions)), text.clone()),
         };
@@ -48,15 +55,29 @@ impl<'l> Lowering<'l> {
         Ok(())
     }
 
-    fn add_property(&mut self, name: Option<&str>, word: &str, (logic, formula, text): (Logic, Formula, String), span: Span) {
-        let name = name.map_or_else(|| format!("{word} {}", self.model.properties.len() + 1), |name| name.split_whitespace().join(" "));
+    fn add_property(
+        &mut self,
+        name: Option<&str>,
+        word: &str,
+        (logic, formula, text): (Logic, Formula, String),
+        span: Span,
+    ) {
+        let name = name.map_or_else(
+            || format!("{word} {}", self.model.properties.len() + 1),
+            |name| name.split_whitespace().join(" "),
+        );
         self.model.properties.push(Property::new(name, logic, formula, text, span));
     }
 
     pub(super) fn add_local_covers(&mut self) {
         for (mark, (span, name)) in std::mem::take(&mut self.covers).into_iter().enumerate() {
             let text = self.sources.quote(span);
-            self.add_property(name.as_deref(), "cover", (Logic::Cover, Formula::atom(Expr::Passes(mark), &text), text), span);
+            self.add_property(
+                name.as_deref(),
+                "cover",
+                (Logic::Cover, Formula::atom(Expr::Passes(mark), &text), text),
+                span,
+            );
         }
     }
 
@@ -67,8 +88,11 @@ impl<'l> Lowering<'l> {
         }
         let result: Location = self.new_variable(&self.sources.quote(span), &super::Ty::Bool, Role::Scratch, span);
         let assign = |value| StmtKind::Assign(result.place(), value).at(span);
-        let mut block = [assign(Expr::Int(-1))].into_iter().chain(before).chain([assign(condition.counted())]).collect();
-        crate::ir::Stmt::replace_in(&mut block, &mut |stmt| if matches!(stmt.kind, StmtKind::Mark(_)) { Vec::new() } else { vec![stmt] });
+        let mut block =
+            [assign(Expr::Int(-1))].into_iter().chain(before).chain([assign(condition.counted())]).collect();
+        crate::ir::Stmt::replace_in(&mut block, &mut |stmt| {
+            if matches!(stmt.kind, StmtKind::Mark(_)) { Vec::new() } else { vec![stmt] }
+        });
         self.model.derived.push((result.place().variable, block));
         result.read(Bounds::BOOL)
     }

@@ -52,11 +52,13 @@ impl Lowering<'_> {
         let ty = Ty::Range(self.model.bounds(&from).hull(self.model.bounds(&to)));
         let (Some(step), Some(written)) = (given, by) else {
             // Rumur counts down where Stanford's Murphi does nothing.
-            let step = if self.is_stanford { Expr::Int(1) } else { Expr::if_else(is_down, Expr::Int(-1), Expr::Int(1)) };
+            let step =
+                if self.is_stanford { Expr::Int(1) } else { Expr::if_else(is_down, Expr::Int(-1), Expr::Int(1)) };
             return Ok(Steps { ty, from, to, by: step });
         };
         let sign = |operator| compare(operator, &step, &Expr::Int(0));
-        let is_astray = Expr::any([Expr::all([is_down, sign(Operator::Greater)]), Expr::all([is_up, sign(Operator::Less)])]);
+        let is_astray =
+            Expr::any([Expr::all([is_down, sign(Operator::Greater)]), Expr::all([is_up, sign(Operator::Less)])]);
         let gets_there = Expr::all([sign(Operator::NotEqual), if self.is_stanford { Expr::TRUE } else { !is_astray }]);
         let reason = "steps of this size never get to the loop's end";
         if gets_there == Expr::FALSE && (self.is_rehearsal || step == Expr::Int(0)) {
@@ -67,8 +69,15 @@ impl Lowering<'_> {
     }
 
     /// Has `body` run for each number.
-    pub(super) fn repeat(&mut self, steps: &Steps, span: Span, body: &mut dyn FnMut(&mut Self, Expr) -> Lowered<()>) -> Lowered<()> {
-        let round = &mut |this: &mut Self, index| this.apart(|this| this.scoped(|this| body(this, index))).map(|(block, ())| block);
+    pub(super) fn repeat(
+        &mut self,
+        steps: &Steps,
+        span: Span,
+        body: &mut dyn FnMut(&mut Self, Expr) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let round = &mut |this: &mut Self, index| {
+            this.apart(|this| this.scoped(|this| body(this, index))).map(|(block, ())| block)
+        };
         match self.unrolled(steps, round, |block| Stmt::size_of(block))? {
             Some(blocks) => self.block.extend(blocks.into_iter().flatten()),
             None => self.as_loop(steps, Expr::TRUE, span, body)?,
@@ -125,7 +134,8 @@ impl Lowering<'_> {
         span: Span,
         body: &mut dyn FnMut(&mut Self, Expr) -> Lowered<()>,
     ) -> Lowered<()> {
-        let (inside, stride) = (steps.ty.bounds().unwrap_or(Bounds::BOOL), self.model.bounds(&steps.by).hull(Bounds::only(0)));
+        let (inside, stride) =
+            (steps.ty.bounds().unwrap_or(Bounds::BOOL), self.model.bounds(&steps.by).hull(Bounds::only(0)));
         let counter = self.temporary(Scalar::Range(inside.apply(Operator::Add, stride)), span);
         self.emit(StmtKind::Assign(counter.into(), steps.from.clone()), span);
         let (block, ()) = self.apart(|this| {

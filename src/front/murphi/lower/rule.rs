@@ -46,7 +46,8 @@ impl<'l> Lowering<'l> {
             }
             RuleKind::Simple { name, guard, body } => {
                 let number = self.rules.names.len();
-                let name = name.as_ref().map_or(format!("rule {}", number + 1), |name| name.split_whitespace().join(" "));
+                let name =
+                    name.as_ref().map_or(format!("rule {}", number + 1), |name| name.split_whitespace().join(" "));
                 self.rules.names.push((name, span));
                 self.rehearse(|this| this.command(around, None, (guard.as_ref(), body), span).map(drop))?;
                 self.commands(around, (guard.as_ref(), body), span)?;
@@ -79,9 +80,13 @@ impl<'l> Lowering<'l> {
                 Binder::Each(quantifier) => (&quantifier.name, self.apart(|this| this.steps(quantifier))?.1),
                 Binder::Choose(name, set) => (name, self.apart(|this| this.set(set, false))?.1.steps()),
             };
-            let count = steps.count().ok_or_else(|| Diagnostic::at(name.span, "the ends of a ruleset must be constant"))?;
+            let count =
+                steps.count().ok_or_else(|| Diagnostic::at(name.span, "the ends of a ruleset must be constant"))?;
             let index = self.temporary(Scalar::range(0, count.max(1) as i64 - 1), name.span);
-            self.emit(if count == 0 { StmtKind::Assume(Expr::FALSE) } else { StmtKind::Choose(index.into()) }, name.span);
+            self.emit(
+                if count == 0 { StmtKind::Assume(Expr::FALSE) } else { StmtKind::Choose(index.into()) },
+                name.span,
+            );
             numbers.push(steps.nth(Expr::read(index)));
             self.bind(name, steps.value(numbers[numbers.len() - 1].clone()));
             parameters.push(Parameter { name, steps, count });
@@ -92,13 +97,19 @@ impl<'l> Lowering<'l> {
 
     /// The numbers of the parameters in each instance of a rule, unless there are more than so many.
     pub(super) fn instances(parameters: &[Parameter], most: u64) -> Option<Vec<Vec<Expr>>> {
-        let numbers = |own: &Parameter| (0..own.count as i64).map(|index| own.steps.nth(Expr::Int(index))).collect_vec();
+        let numbers =
+            |own: &Parameter| (0..own.count as i64).map(|index| own.steps.nth(Expr::Int(index))).collect_vec();
         let count = parameters.iter().map(|own| own.count).fold(1, u64::saturating_mul);
         (count <= most).then(|| parameters.iter().map(numbers).multi_cartesian_product().collect())
     }
 
     /// Binds the names around a rule, and gives the condition that the elements which it chooses are there.
-    pub(super) fn enter_binders(&mut self, around: &[&Binder], parameters: &[Parameter], numbers: &[Expr]) -> Lowered<Expr> {
+    pub(super) fn enter_binders(
+        &mut self,
+        around: &[&Binder],
+        parameters: &[Parameter],
+        numbers: &[Expr],
+    ) -> Lowered<Expr> {
         let (mut given, mut tests) = (parameters.iter().zip(numbers), Vec::new());
         let (mut before, mut span) = (Vec::new(), Span::default());
         for binder in around {
@@ -188,11 +199,14 @@ impl<'l> Lowering<'l> {
         self.is_pure = false;
         let (block, condition) = lowered?;
         if let Some((variable, span)) = self.writes_the_state(&block) {
-            let error = Diagnostic::at(span, format!("a guard or a property changes `{}` here", self.model[variable].name));
+            let error =
+                Diagnostic::at(span, format!("a guard or a property changes `{}` here", self.model[variable].name));
             return Err(error.hint("the functions that they call may change only their own variables"));
         }
         let only_checks = block.iter().map(|stmt| match &stmt.kind {
-            StmtKind::If(test, then, otherwise) if then.is_empty() && otherwise.is_empty() => Some(Expr::any([test.clone(), Expr::TRUE])),
+            StmtKind::If(test, then, otherwise) if then.is_empty() && otherwise.is_empty() => {
+                Some(Expr::any([test.clone(), Expr::TRUE]))
+            }
             _ => None,
         });
         Ok(match only_checks.collect::<Option<Vec<_>>>() {
@@ -214,17 +228,26 @@ impl<'l> Lowering<'l> {
             let error = Diagnostic::at(Span { end: file.start, ..file }, "the model has no `startstate`");
             return Err(error.hint("with none, every property would hold for no reason"));
         }
-        let start = self.model.add_variable(Variable::scratch("start", Scalar::range(0, starts.len() as i64 - 1), file));
+        let start =
+            self.model.add_variable(Variable::scratch("start", Scalar::range(0, starts.len() as i64 - 1), file));
         let choice = (starts.len() > 1).then(|| StmtKind::Choose(start.into()).at(file));
-        let mut arms = (0..).zip(starts).map(|(number, block)| (Expr::read(start).equals(Expr::Int(number)), block)).collect_vec();
+        let mut arms =
+            (0..).zip(starts).map(|(number, block)| (Expr::read(start).equals(Expr::Int(number)), block)).collect_vec();
         let last = arms.pop().map(|(_, block)| block).unwrap_or_default();
         self.model.initial = choice.into_iter().chain(Stmt::cases(arms, last, file)).collect();
 
         let mut steps = vec![Vec::new(); names.len()];
         for (name, commands) in processes {
             let (component, span) = (ComponentId(self.model.components.len()), commands[0].1.span);
-            let control = Variable { owner: Some(component), role: Role::Internal, ..Variable::scratch("at", Scalar::range(0, 0), span) };
-            let (control, locations) = (self.model.add_variable(control), vec![Location { description: String::new(), proper_end: false, span }]);
+            let control = Variable {
+                owner: Some(component),
+                role: Role::Internal,
+                ..Variable::scratch("at", Scalar::range(0, 0), span)
+            };
+            let (control, locations) = (
+                self.model.add_variable(control),
+                vec![Location { description: String::new(), proper_end: false, span }],
+            );
             self.model.components.push(Component { name, control, locations });
             for (rule, command) in commands {
                 steps[rule].push(CommandId(self.model.commands.len()));
@@ -232,7 +255,8 @@ impl<'l> Lowering<'l> {
             }
         }
         let rules = names.into_iter().zip(steps);
-        self.model.activities = rules.map(|((name, span), steps)| Activity { kind: "rule", name, steps: steps.into(), span }).collect();
+        self.model.activities =
+            rules.map(|((name, span), steps)| Activity { kind: "rule", name, steps: steps.into(), span }).collect();
         let fair = |id| Fairness::of_steps([id].into(), false, &self.model[id].description, self.model[id].span);
         self.model.fair_to_all = Some(self.model.command_ids().map(fair).collect());
 
@@ -241,7 +265,9 @@ impl<'l> Lowering<'l> {
         for (before, condition, span) in assumptions {
             let discard = Stmt::branch(condition, Vec::new(), vec![StmtKind::Discard.at(span)], span);
             let bodies = self.model.commands.iter_mut().map(|command| &mut command.body);
-            bodies.chain([&mut self.model.initial]).for_each(|body| body.extend(before.iter().chain(&discard).cloned()));
+            bodies
+                .chain([&mut self.model.initial])
+                .for_each(|body| body.extend(before.iter().chain(&discard).cloned()));
         }
         self.add_local_covers();
         Ok(())
@@ -250,12 +276,16 @@ impl<'l> Lowering<'l> {
 
 /// Names a command after its rule and its parameters. Rules are grouped into processes by their first parameter.
 fn name_instance(command: &mut Command, rule: &str, parameters: &[Parameter], numbers: &[Expr]) -> String {
-    let known = parameters.iter().zip(numbers).filter_map(|(own, number)| Some((own, own.steps.ty.defined().show(number.constant()?))));
+    let known = parameters
+        .iter()
+        .zip(numbers)
+        .filter_map(|(own, number)| Some((own, own.steps.ty.defined().show(number.constant()?))));
     let known = known.collect_vec();
     let values = known.iter().map(|(_, value)| value).join(", ");
     command.name = format!("{rule} {values}");
     command.action = Some(if known.is_empty() { rule.into() } else { format!("{rule}({values})") });
-    command.description = known.iter().fold(rule.into(), |text, (own, value)| format!("{text}, {} = {value}", own.name.text));
+    command.description =
+        known.iter().fold(rule.into(), |text, (own, value)| format!("{text}, {} = {value}", own.name.text));
     match known.iter().find(|(own, _)| !matches!(own.steps.ty, Ty::Slot(_))) {
         Some((own, value)) if matches!(own.steps.ty, Ty::Symbols(_)) => value.clone(),
         Some((own, value)) => format!("{}={value}", own.name.text),

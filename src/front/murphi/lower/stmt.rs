@@ -14,7 +14,9 @@ impl Lowering<'_> {
     pub(super) fn body(&mut self, body: &Body) -> Lowered<()> {
         if self.is_rehearsal {
             refuse_duplicates(body.locals.iter().flat_map(|local| match local {
-                Declaration::Constant(names, _) | Declaration::Type(names, _) | Declaration::Variable(Variables { names, .. }) => names,
+                Declaration::Constant(names, _)
+                | Declaration::Type(names, _)
+                | Declaration::Variable(Variables { names, .. }) => names,
             }))?;
         }
         body.locals.iter().try_for_each(|local| self.declare(local, false))?;
@@ -42,13 +44,17 @@ impl Lowering<'_> {
                 let (target, value) = (self.target(target)?, self.value(value)?);
                 self.store(&target, value, self.is_stanford, span)?;
             }
-            Written::If(arms, otherwise) => self.choice(arms, otherwise, span, &mut |this, condition| this.condition(condition))?,
+            Written::If(arms, otherwise) => {
+                self.choice(arms, otherwise, span, &mut |this, condition| this.condition(condition))?
+            }
             Written::Switch(subject, arms, otherwise) => {
                 let (ty, value) = self.simple(subject)?;
                 let subject = Value::Simple(ty, self.held(value, subject.span));
                 self.choice(arms, otherwise, span, &mut |this, labels| {
                     let tests = labels.iter().map(|label| {
-                        this.apart(|this| this.value(label).and_then(|value| this.are_equal(subject.clone(), value, label.span)))
+                        this.apart(|this| {
+                            this.value(label).and_then(|value| this.are_equal(subject.clone(), value, label.span))
+                        })
                     });
                     tests.collect::<Lowered<_>>().map(|tests| this.junction(false, tests, span))
                 })?;
@@ -121,7 +127,9 @@ impl Lowering<'_> {
         match value {
             Value::Stored(location) => Value::Stored(self.pinned(location, span)),
             Value::Simple(ty, value)
-                if self.is_pure && value.size() <= LARGEST_COPIED && value.reads().iter().all(|id| self.model[*id].in_state()) =>
+                if self.is_pure
+                    && value.size() <= LARGEST_COPIED
+                    && value.reads().iter().all(|id| self.model[*id].in_state()) =>
             {
                 self.check_value(value.clone(), span);
                 Value::Simple(ty, value)
@@ -179,7 +187,9 @@ impl Lowering<'_> {
             Category::Liveness => {
                 return Err(Diagnostic::at(span, "`liveness` is no statement").hint("put it outside the rules"));
             }
-            Category::Assert | Category::Assume if self.is_observing => self.emit(StmtKind::Require(condition, name.clone()), span),
+            Category::Assert | Category::Assume if self.is_observing => {
+                self.emit(StmtKind::Require(condition, name.clone()), span)
+            }
             Category::Assert => self.emit(StmtKind::Assert(condition), span),
             Category::Assume => self.emit(StmtKind::Assume(condition), span),
             Category::Cover => {

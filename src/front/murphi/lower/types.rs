@@ -73,8 +73,11 @@ impl Symbols {
 
     /// All the parts of some types, each once.
     pub fn union<'s>(members: impl IntoIterator<Item = &'s Self>) -> Self {
-        let parts = members.into_iter().flat_map(|own| own.places().map(|(part, at)| (part, &own.names()[at.low as usize..=at.high as usize])));
-        let (parts, names): (Vec<_>, Vec<_>) = parts.unique_by(|(part, _)| *part).map(|(part, names)| (part.clone(), names)).unzip();
+        let parts = members
+            .into_iter()
+            .flat_map(|own| own.places().map(|(part, at)| (part, &own.names()[at.low as usize..=at.high as usize])));
+        let (parts, names): (Vec<_>, Vec<_>) =
+            parts.unique_by(|(part, _)| *part).map(|(part, names)| (part.clone(), names)).unzip();
         Self::new(parts, names.concat())
     }
 
@@ -92,7 +95,8 @@ impl Symbols {
 
     /// The number that a value has in another type, or -2 if it is none of that type's. `None` if none ever is.
     pub fn renumber(&self, value: &Expr, other: &Self) -> Option<Expr> {
-        let shift = |part, own: Bounds| other.places().find(|(there, _)| *there == part).map(|(_, at)| at.low - own.low);
+        let shift =
+            |part, own: Bounds| other.places().find(|(there, _)| *there == part).map(|(_, at)| at.low - own.low);
         let shifts = self.places().map(|(part, own)| (own.high, shift(part, own))).collect_vec();
         shifts.iter().find_map(|(_, shift)| *shift)?;
         let runs = shifts.into_iter().coalesce(|a, b| if a.1 == b.1 { Ok(b) } else { Err((a, b)) });
@@ -130,11 +134,14 @@ impl Ty {
             let names = names.iter().map(|own| (*own).into()).collect();
             Arc::new(Legend { names, undefined: Some(bounds.low - 1), families: Vec::new() })
         };
-        Scalar::Coded(bounds, match self {
-            Self::Symbols(own) => own.legend.clone(),
-            Self::Bool => legend(&["false", "true"]),
-            _ => legend(&[]),
-        })
+        Scalar::Coded(
+            bounds,
+            match self {
+                Self::Symbols(own) => own.legend.clone(),
+                Self::Bool => legend(&["false", "true"]),
+                _ => legend(&[]),
+            },
+        )
     }
 
     pub fn leaves(&self) -> Vec<Leaf> {
@@ -150,7 +157,10 @@ impl Ty {
         match self {
             Self::Record(fields) => {
                 let named = |(name, ty): &(Arc<str>, Self)| {
-                    ty.leaves().into_iter().map(|leaf| Leaf { path: format!(".{name}{}", leaf.path), ..leaf }).collect_vec()
+                    ty.leaves()
+                        .into_iter()
+                        .map(|leaf| Leaf { path: format!(".{name}{}", leaf.path), ..leaf })
+                        .collect_vec()
                 };
                 fields.iter().flat_map(named).collect()
             }
@@ -170,8 +180,12 @@ impl Ty {
     fn measure(&self, weight: fn(u64) -> u64) -> u64 {
         match self {
             Self::Record(fields) => fields.iter().map(|(_, ty)| ty.measure(weight)).fold(0, u64::saturating_add),
-            Self::Array(index, element) => weight(index.bounds().map_or(1, Bounds::count)).saturating_mul(element.measure(weight)),
-            Self::Multiset(places, element) => weight(*places as u64).saturating_mul(element.measure(weight).saturating_add(1)),
+            Self::Array(index, element) => {
+                weight(index.bounds().map_or(1, Bounds::count)).saturating_mul(element.measure(weight))
+            }
+            Self::Multiset(places, element) => {
+                weight(*places as u64).saturating_mul(element.measure(weight).saturating_add(1))
+            }
             _ => 1,
         }
     }
@@ -196,10 +210,15 @@ impl Ty {
     pub fn is_shaped_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Record(own), Self::Record(other)) => {
-                own.len() == other.len() && own.iter().zip(&**other).all(|(a, b)| a.0 == b.0 && a.1.is_shaped_like(&b.1))
+                own.len() == other.len()
+                    && own.iter().zip(&**other).all(|(a, b)| a.0 == b.0 && a.1.is_shaped_like(&b.1))
             }
-            (Self::Array(index, own), Self::Array(other_index, other)) => index.is_shaped_like(other_index) && own.is_shaped_like(other),
-            (Self::Multiset(places, own), Self::Multiset(other_places, other)) => places == other_places && own.is_shaped_like(other),
+            (Self::Array(index, own), Self::Array(other_index, other)) => {
+                index.is_shaped_like(other_index) && own.is_shaped_like(other)
+            }
+            (Self::Multiset(places, own), Self::Multiset(other_places, other)) => {
+                places == other_places && own.is_shaped_like(other)
+            }
             _ => self == other,
         }
     }

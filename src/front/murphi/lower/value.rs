@@ -79,7 +79,10 @@ pub fn decoded(ty: &Ty, number: Expr) -> Expr {
 pub fn encoded(ty: &Ty, value: Expr) -> Expr {
     match (ty, value) {
         (Ty::Bool, Expr::Binary(Operator::NotEqual, number, zero))
-            if *zero == Expr::Int(0) && matches!(*number, Expr::Within(_, Bounds::BOOL)) => *number,
+            if *zero == Expr::Int(0) && matches!(*number, Expr::Within(_, Bounds::BOOL)) =>
+        {
+            *number
+        }
         (Ty::Bool, condition) => condition.counted(),
         (_, number) => number,
     }
@@ -221,7 +224,13 @@ impl Lowering<'_> {
     }
 
     /// Visits the simple parts of a type, in loops where there are many.
-    pub(super) fn each_cell(&mut self, ty: &Ty, at: &Cell, span: Span, visit: &mut dyn FnMut(&mut Self, &Cell)) -> Lowered<()> {
+    pub(super) fn each_cell(
+        &mut self,
+        ty: &Ty,
+        at: &Cell,
+        span: Span,
+        visit: &mut dyn FnMut(&mut Self, &Cell),
+    ) -> Lowered<()> {
         let inside = |index| Cell { indices: [&at.indices[..], &[index]].concat(), ..*at };
         self.part(span, |this| match ty {
             Ty::Record(fields) => {
@@ -232,14 +241,16 @@ impl Lowering<'_> {
                 }
                 Ok(())
             }
-            Ty::Array(index, element) => {
-                this.repeat(&Steps::through(index), span, &mut |this, index| this.each_cell(element, &inside(index), span, visit))
-            }
-            Ty::Multiset(places, element) => this.repeat(&Steps::through(&Ty::Slot(*places)), span, &mut |this, index| {
-                let taken = Cell { is_in_multiset: true, ..inside(index) };
-                visit(this, &taken);
-                this.each_cell(element, &Cell { leaf: taken.leaf + 1, ..taken }, span, visit)
+            Ty::Array(index, element) => this.repeat(&Steps::through(index), span, &mut |this, index| {
+                this.each_cell(element, &inside(index), span, visit)
             }),
+            Ty::Multiset(places, element) => {
+                this.repeat(&Steps::through(&Ty::Slot(*places)), span, &mut |this, index| {
+                    let taken = Cell { is_in_multiset: true, ..inside(index) };
+                    visit(this, &taken);
+                    this.each_cell(element, &Cell { leaf: taken.leaf + 1, ..taken }, span, visit)
+                })
+            }
             _ => Ok(visit(this, at)),
         })
     }

@@ -19,7 +19,8 @@ enum Infix {
 
 fn infix(token: &Token) -> Option<(u8, Infix)> {
     let binary = |level, operator| (level, Infix::Binary(operator));
-    let junction = |level| (level, Infix::Junction { is_and: token.text.starts_with('&'), takes_numbers: token.text.len() == 1 });
+    let junction =
+        |level| (level, Infix::Junction { is_and: token.text.starts_with('&'), takes_numbers: token.text.len() == 1 });
     Some(match &*token.text {
         _ if token.kind != Kind::Symbol => return None,
         "?" => (0, Infix::Conditional),
@@ -99,31 +100,32 @@ impl Parser {
 
     fn prefixed(&mut self) -> Parsed<Expr> {
         let start = self.tokens.peek().span;
-        let kind = match self.tokens.eat_any(&["!", "-", "+", "~", "(", "true", "false", "forall", "exists", "isundefined"]) {
-            Some("!") => ExprKind::Not(self.above(NEGATED)?.into()),
-            Some("-") => ExprKind::Negate(self.above(SIGNED + 1)?.into()),
-            Some("+") => self.above(SIGNED + 1)?.kind,
-            Some("~") => ExprKind::Complement(self.above(SIGNED + 1)?.into()),
-            Some("(") => self.expr().and_then(|inner| self.tokens.expect(")").map(|()| inner.kind))?,
-            Some(truth @ ("true" | "false")) => ExprKind::Bool(truth == "true"),
-            Some("isundefined") => ExprKind::IsUndefined(self.between("(", Self::expr, ")")?.into()),
-            Some(word) => {
-                let quantifier = self.quantifier()?.into();
-                let body = self.tokens.expect("do").and_then(|()| self.expr())?.into();
-                self.end(word, start)?;
-                ExprKind::Quantified { is_all: word == "forall", quantifier, body }
-            }
-            None if self.eat_stanford("multisetcount", "(") => ExprKind::Count(self.selection()?.into()),
-            None if self.eat_stanford("ismember", "(") => {
-                let parts = |this: &mut Self| Ok((this.expr()?, this.tokens.expect(",").and_then(|()| this.ty())?));
-                self.between("(", parts, ")").map(|(value, ty)| ExprKind::IsMember(value.into(), ty.into()))?
-            }
-            None => match self.tokens.peek().kind {
-                Kind::Number(value) => Ok(self.tokens.take()).map(|_| ExprKind::Number(value))?,
-                Kind::Name => return self.designator(),
-                _ => return Err(self.tokens.unexpected(&["an expression"])),
-            },
-        };
+        let kind =
+            match self.tokens.eat_any(&["!", "-", "+", "~", "(", "true", "false", "forall", "exists", "isundefined"]) {
+                Some("!") => ExprKind::Not(self.above(NEGATED)?.into()),
+                Some("-") => ExprKind::Negate(self.above(SIGNED + 1)?.into()),
+                Some("+") => self.above(SIGNED + 1)?.kind,
+                Some("~") => ExprKind::Complement(self.above(SIGNED + 1)?.into()),
+                Some("(") => self.expr().and_then(|inner| self.tokens.expect(")").map(|()| inner.kind))?,
+                Some(truth @ ("true" | "false")) => ExprKind::Bool(truth == "true"),
+                Some("isundefined") => ExprKind::IsUndefined(self.between("(", Self::expr, ")")?.into()),
+                Some(word) => {
+                    let quantifier = self.quantifier()?.into();
+                    let body = self.tokens.expect("do").and_then(|()| self.expr())?.into();
+                    self.end(word, start)?;
+                    ExprKind::Quantified { is_all: word == "forall", quantifier, body }
+                }
+                None if self.eat_stanford("multisetcount", "(") => ExprKind::Count(self.selection()?.into()),
+                None if self.eat_stanford("ismember", "(") => {
+                    let parts = |this: &mut Self| Ok((this.expr()?, this.tokens.expect(",").and_then(|()| this.ty())?));
+                    self.between("(", parts, ")").map(|(value, ty)| ExprKind::IsMember(value.into(), ty.into()))?
+                }
+                None => match self.tokens.peek().kind {
+                    Kind::Number(value) => Ok(self.tokens.take()).map(|_| ExprKind::Number(value))?,
+                    Kind::Name => return self.designator(),
+                    _ => return Err(self.tokens.unexpected(&["an expression"])),
+                },
+            };
         Ok(self.node(kind, start))
     }
 

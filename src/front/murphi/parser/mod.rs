@@ -43,7 +43,9 @@ fn parse<T>(sources: &Sources, text: Span, rule: impl FnOnce(&mut Parser) -> Par
 impl Parser {
     /// Whether a word comes next that is reserved in one dialect only, and is used as that dialect uses it.
     fn sees_word(&self, word: &str, is_followed: impl Fn(&Stream) -> bool) -> bool {
-        self.tokens.peek().kind == Kind::Name && self.tokens.peek().text.eq_ignore_ascii_case(word) && is_followed(&self.tokens)
+        self.tokens.peek().kind == Kind::Name
+            && self.tokens.peek().text.eq_ignore_ascii_case(word)
+            && is_followed(&self.tokens)
     }
 
     /// Reads a word of Stanford's dialect, which a bracket follows.
@@ -64,7 +66,10 @@ impl Parser {
             self.tokens.take();
             return Ok(());
         }
-        Err(self.tokens.unexpected(&["`end`", &format!("`{own}`")]).place(start, format!("the `{construct}` begins here")))
+        Err(self
+            .tokens
+            .unexpected(&["`end`", &format!("`{own}`")])
+            .place(start, format!("the `{construct}` begins here")))
     }
 
     fn items(&mut self) -> Parsed<Vec<Item>> {
@@ -75,7 +80,17 @@ impl Parser {
             } else if self.tokens.sees_any(&["procedure", "function"]) {
                 items.push(Item::Routine(self.routine()?));
             } else {
-                let expected = ["`const`", "`type`", "`var`", "`procedure`", "`function`", "`rule`", "`ruleset`", "`startstate`", "`invariant`"];
+                let expected = [
+                    "`const`",
+                    "`type`",
+                    "`var`",
+                    "`procedure`",
+                    "`function`",
+                    "`rule`",
+                    "`ruleset`",
+                    "`startstate`",
+                    "`invariant`",
+                ];
                 items.push(Item::Rule(self.rule()?.ok_or_else(|| self.tokens.unexpected(&expected))?));
             }
             self.semicolons();
@@ -137,14 +152,19 @@ impl Parser {
                 self.end("record", start).map(|()| TypeKind::Record(fields))?
             }
             Some(_) => TypeKind::Array(self.between("[", Self::ty, "]")?.into(), element(self)?),
-            None if self.eat_stanford("union", "{") => TypeKind::Union(self.between("{", |this| this.commas(Self::ty), "}")?),
+            None if self.eat_stanford("union", "{") => {
+                TypeKind::Union(self.between("{", |this| this.commas(Self::ty), "}")?)
+            }
             None if self.eat_stanford("multiset", "[") => {
                 TypeKind::Multiset(self.between("[", Self::expr, "]")?.into(), element(self)?)
             }
             None if self.sees_word("real", |tokens| tokens.ahead(1).is("(")) => {
                 return Err(Diagnostic::at(start, "`real` is not supported").hint("use a range of integers"));
             }
-            None if self.tokens.peek().kind == Kind::Name && !self.tokens.ahead(1).is("..") && !expr::continues(self.tokens.ahead(1)) => {
+            None if self.tokens.peek().kind == Kind::Name
+                && !self.tokens.ahead(1).is("..")
+                && !expr::continues(self.tokens.ahead(1)) =>
+            {
                 TypeKind::Named(self.tokens.name()?)
             }
             None => TypeKind::Range(self.expr()?.into(), self.tokens.expect("..").and_then(|()| self.expr())?.into()),
@@ -179,7 +199,9 @@ impl Parser {
     fn rule(&mut self) -> Parsed<Option<Rule>> {
         let start = self.tokens.peek().span;
         let (kind, construct) = match self.tokens.eat_any(&["rule", "startstate", "ruleset", "alias"]) {
-            Some("rule") => (RuleKind::Simple { name: self.tokens.text(), guard: self.guard()?, body: self.body()? }, "rule"),
+            Some("rule") => {
+                (RuleKind::Simple { name: self.tokens.text(), guard: self.guard()?, body: self.body()? }, "rule")
+            }
             Some("startstate") => {
                 self.tokens.text();
                 (RuleKind::Start(self.body()?), "startstate")
@@ -223,10 +245,13 @@ impl Parser {
             let own: &crate::source::tokens::Token = own;
             own.kind == Kind::End || ["==>", ";", "begin", "rule", "endrule"].iter().any(|symbol| own.is(symbol))
         };
-        let has_arrow = (0..).map(|distance| self.tokens.ahead(distance)).find(ends_the_search).is_some_and(|own| own.is("==>"));
+        let has_arrow =
+            (0..).map(|distance| self.tokens.ahead(distance)).find(ends_the_search).is_some_and(|own| own.is("==>"));
         let start = self.tokens.position();
         match self.expr() {
-            Ok(guard) if has_arrow || self.tokens.sees_any(&["begin", "var"]) => self.tokens.expect("==>").map(|()| Some(guard)),
+            Ok(guard) if has_arrow || self.tokens.sees_any(&["begin", "var"]) => {
+                self.tokens.expect("==>").map(|()| Some(guard))
+            }
             Err(error) if has_arrow => Err(error),
             _ => {
                 self.tokens.rewind(start);

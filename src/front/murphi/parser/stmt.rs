@@ -20,7 +20,9 @@ impl Parser {
 
     fn is_at_end_of_block(&self) -> bool {
         let next = self.tokens.peek();
-        next.kind == Kind::End || (next.kind == Kind::Symbol && next.text.starts_with("end")) || self.tokens.sees_any(&["else", "elsif", "case"])
+        next.kind == Kind::End
+            || (next.kind == Kind::Symbol && next.text.starts_with("end"))
+            || self.tokens.sees_any(&["else", "elsif", "case"])
     }
 
     fn after(&mut self, word: &str) -> Parsed<Vec<Stmt>> {
@@ -33,7 +35,9 @@ impl Parser {
 
     fn stmt(&mut self) -> Parsed<StmtKind> {
         let start = self.tokens.peek().span;
-        let Some(construct) = self.tokens.eat_any(&["if", "switch", "for", "while", "alias"]) else { return self.simple_stmt() };
+        let Some(construct) = self.tokens.eat_any(&["if", "switch", "for", "while", "alias"]) else {
+            return self.simple_stmt();
+        };
         let kind = match construct {
             "if" => {
                 let mut arms = Vec::new();
@@ -63,14 +67,24 @@ impl Parser {
         Ok(match self.tokens.eat_any(&["clear", "undefine", "error", "put", "return"]) {
             Some("clear") => StmtKind::Clear(self.expr()?),
             Some("undefine") => StmtKind::Undefine(self.expr()?),
-            Some("error") => StmtKind::Error(self.tokens.text().ok_or_else(|| self.tokens.unexpected(&["a text in quotes"]))?),
+            Some("error") => {
+                StmtKind::Error(self.tokens.text().ok_or_else(|| self.tokens.unexpected(&["a text in quotes"]))?)
+            }
             Some("put") => StmtKind::Put(self.tokens.text().is_none().then(|| self.expr()).transpose()?),
-            Some(_) => StmtKind::Return((!self.tokens.sees(";") && !self.is_at_end_of_block()).then(|| self.expr()).transpose()?),
-            None if self.eat_stanford("multisetadd", "(") => pair(self).map(|(element, set)| StmtKind::Add { element, set })?,
-            None if self.eat_stanford("multisetremove", "(") => pair(self).map(|(index, set)| StmtKind::Remove { index, set })?,
+            Some(_) => StmtKind::Return(
+                (!self.tokens.sees(";") && !self.is_at_end_of_block()).then(|| self.expr()).transpose()?,
+            ),
+            None if self.eat_stanford("multisetadd", "(") => {
+                pair(self).map(|(element, set)| StmtKind::Add { element, set })?
+            }
+            None if self.eat_stanford("multisetremove", "(") => {
+                pair(self).map(|(index, set)| StmtKind::Remove { index, set })?
+            }
             None if self.eat_stanford("multisetremovepred", "(") => StmtKind::RemoveAll(self.selection()?),
             None if let Some(property) = self.property()? => StmtKind::Property(property),
-            None if self.tokens.peek().kind != Kind::Name => return Err(self.tokens.unexpected(&["a statement", "`end`"])),
+            None if self.tokens.peek().kind != Kind::Name => {
+                return Err(self.tokens.unexpected(&["a statement", "`end`"]));
+            }
             None => match self.designator()? {
                 Expr { kind: ExprKind::Call(name, arguments), .. } => StmtKind::Call(name, arguments),
                 target => StmtKind::Assign(target, self.tokens.expect(":=").and_then(|()| self.expr())?),

@@ -50,8 +50,10 @@ impl<'p> Flow<'p> {
 
     /// No process stands at the first statement of an option, so Spin gives its labels to where that leads.
     fn pass_marks_on(&mut self) {
-        let firsts = self.nodes.iter().flat_map(|node| if let Kind::Choice(firsts) = &node.kind { &firsts[..] } else { &[] });
-        let passed = firsts.flat_map(|first| self.options(*first).into_iter().map(|step| (self.target(step), self[*first].marks)));
+        let firsts =
+            self.nodes.iter().flat_map(|node| if let Kind::Choice(firsts) = &node.kind { &firsts[..] } else { &[] });
+        let passed = firsts
+            .flat_map(|first| self.options(*first).into_iter().map(|step| (self.target(step), self[*first].marks)));
         for (target, marks) in passed.collect::<Vec<_>>() {
             self.nodes[target].marks.add(marks);
         }
@@ -61,7 +63,17 @@ impl<'p> Flow<'p> {
 impl<'p> Builder<'p> {
     fn add(&mut self, kind: Kind<'p>, stmt: Option<&'p Stmt>, span: Span) -> NodeId {
         let (escapes, marks) = Default::default();
-        self.flow.nodes.push(Node { kind, next: 0, holds: false, is_in_atomic: false, d_step: None, escapes, marks, stmt, span });
+        self.flow.nodes.push(Node {
+            kind,
+            next: 0,
+            holds: false,
+            is_in_atomic: false,
+            d_step: None,
+            escapes,
+            marks,
+            stmt,
+            span,
+        });
         self.flow.nodes.len() - 1
     }
 
@@ -78,7 +90,9 @@ impl<'p> Builder<'p> {
     fn sequence(&mut self, stmts: &'p [Stmt], is_option: bool) -> Parsed<Fragment> {
         let is_skip = |stmt: &Stmt, or_print: bool| match &stmt.kind {
             _ if !stmt.labels.is_empty() => false,
-            StmtKind::Basic(Basic::Condition(value)) => matches!(value.kind, crate::front::promela::syntax::ExprKind::Number(1)),
+            StmtKind::Basic(Basic::Condition(value)) => {
+                matches!(value.kind, crate::front::promela::syntax::ExprKind::Number(1))
+            }
             StmtKind::Basic(Basic::Print(_)) => or_print && stmt.text.starts_with("print"),
             _ => false,
         };
@@ -103,12 +117,18 @@ impl<'p> Builder<'p> {
                 self.jumps.push(node);
                 match &stmt.kind {
                     StmtKind::Goto(label) => self.gotos.push((node, label, &stmt.scope)),
-                    _ => self.breaks.last_mut().ok_or_else(|| Diagnostic::at(stmt.span, "this `break` is in no loop"))?.push(node),
+                    _ => self
+                        .breaks
+                        .last_mut()
+                        .ok_or_else(|| Diagnostic::at(stmt.span, "this `break` is in no loop"))?
+                        .push(node),
                 }
                 Fragment::of(node)
             }
             StmtKind::Choice { repeats, options } => self.choice(stmt, *repeats, options)?,
-            StmtKind::Block(_, inner) if inner.is_empty() => return Err(Diagnostic::at(stmt.span, "there is no statement in these braces").hint("add `skip`")),
+            StmtKind::Block(_, inner) if inner.is_empty() => {
+                return Err(Diagnostic::at(stmt.span, "there is no statement in these braces").hint("add `skip`"));
+            }
             StmtKind::Block(braces, inner) => self.block(stmt, *braces, inner)?,
             StmtKind::Unless(main, escape) => self.unless(stmt, main, escape)?,
         };
@@ -126,9 +146,11 @@ impl<'p> Builder<'p> {
             _ => fragment.first,
         };
         for label in &stmt.labels {
-            let is_same = |((own, _), scope): &(&(&Name, NodeId), &&[usize])| own.text == label.text && **scope == &*stmt.scope;
+            let is_same =
+                |((own, _), scope): &(&(&Name, NodeId), &&[usize])| own.text == label.text && **scope == &*stmt.scope;
             if let Some(((first, _), _)) = self.flow.labels.iter().zip(&self.scopes).find(is_same) {
-                return Err(Diagnostic::at(label.span, format!("the label `{}` stands twice", label.text)).place(first.span, "first here"));
+                return Err(Diagnostic::at(label.span, format!("the label `{}` stands twice", label.text))
+                    .place(first.span, "first here"));
             }
             self.flow.labels.push((label, node));
             self.scopes.push(&stmt.scope);
@@ -146,7 +168,11 @@ impl<'p> Builder<'p> {
         let built = options.iter().map(|option| Ok((is_else(&option), self.sequence(option, true)?)));
         let mut built = built.collect::<Parsed<Vec<_>>>()?;
         built.sort_by_key(|(is_else, _)| *is_else);
-        let choice = self.add(Kind::Choice(built.iter().map(|(_, option)| self.entry(option.first)).collect()), Some(stmt), stmt.span);
+        let choice = self.add(
+            Kind::Choice(built.iter().map(|(_, option)| self.entry(option.first)).collect()),
+            Some(stmt),
+            stmt.span,
+        );
         let join = self.add(Kind::Jump, None, stmt.span);
         built.iter().for_each(|(_, option)| self.link(option, join));
         if !repeats {
@@ -182,18 +208,29 @@ impl<'p> Builder<'p> {
 
     /// A `do` begins with the jump to its head, which is no step.
     fn entry(&self, first: NodeId) -> NodeId {
-        if matches!(self.flow[first], Node { kind: Kind::Jump, stmt: None, .. }) { self.flow[first].next } else { first }
+        if matches!(self.flow[first], Node { kind: Kind::Jump, stmt: None, .. }) {
+            self.flow[first].next
+        } else {
+            first
+        }
     }
 
     fn unless(&mut self, stmt: &'p Stmt, main: &'p [Stmt], escape: &'p [Stmt]) -> Parsed<Fragment> {
         if self.is_in_d_step {
-            return Err(Diagnostic::at(stmt.span, "`unless` inside `d_step` is not supported").hint("Spin ignores it there: use `atomic`"));
+            return Err(Diagnostic::at(stmt.span, "`unless` inside `d_step` is not supported")
+                .hint("Spin ignores it there: use `atomic`"));
         }
         let first = self.flow.nodes.len();
         let (main, nodes, escape) = (self.sequence(main, false)?, self.since(first), self.sequence(escape, false)?);
         let is_join = |own: &Node| matches!(own, Node { kind: Kind::Jump, stmt: None, .. });
-        self.flow.nodes[nodes].iter_mut().filter(|own| own.d_step.is_none() && !is_join(own)).for_each(|own| own.escapes.insert(0, escape.first));
-        let (node, join) = (self.add(Kind::Unless(self.entry(main.first)), Some(stmt), stmt.span), self.add(Kind::Jump, None, stmt.span));
+        self.flow.nodes[nodes]
+            .iter_mut()
+            .filter(|own| own.d_step.is_none() && !is_join(own))
+            .for_each(|own| own.escapes.insert(0, escape.first));
+        let (node, join) = (
+            self.add(Kind::Unless(self.entry(main.first)), Some(stmt), stmt.span),
+            self.add(Kind::Jump, None, stmt.span),
+        );
         [main, escape].iter().for_each(|side| self.link(side, join));
         Ok(Fragment { first: node, exits: vec![join] })
     }
@@ -201,10 +238,15 @@ impl<'p> Builder<'p> {
     fn resolve_jumps(&mut self) -> Parsed<()> {
         for &(node, name, scope) in &self.gotos {
             let named = self.flow.labels.iter().zip(&self.scopes).filter(|((own, _), _)| own.text == name.text);
-            let nearness = |own: &[usize]| (own.iter().zip(scope).take_while(|(a, b)| a == b).count(), scope.starts_with(own));
+            let nearness =
+                |own: &[usize]| (own.iter().zip(scope).take_while(|(a, b)| a == b).count(), scope.starts_with(own));
             let ((_, target), _) = named.max_by_key(|(_, own)| nearness(own)).ok_or_else(|| {
                 let known = self.flow.labels.iter().map(|(own, _)| &*own.text);
-                Diagnostic::at(name.span, format!("there is no label `{}`", name.text)).suggest(&name.text, known, "a jump stays inside its proctype")
+                Diagnostic::at(name.span, format!("there is no label `{}`", name.text)).suggest(
+                    &name.text,
+                    known,
+                    "a jump stays inside its proctype",
+                )
             })?;
             self.flow.nodes[node].next = *target;
         }

@@ -61,11 +61,19 @@ pub struct Marks {
 
 impl Marks {
     pub fn of(label: &str) -> Self {
-        Self { end: label.starts_with("end"), accept: label.starts_with("accept"), progress: label.starts_with("progress") }
+        Self {
+            end: label.starts_with("end"),
+            accept: label.starts_with("accept"),
+            progress: label.starts_with("progress"),
+        }
     }
 
     fn add(&mut self, other: Self) {
-        *self = Self { end: self.end || other.end, accept: self.accept || other.accept, progress: self.progress || other.progress };
+        *self = Self {
+            end: self.end || other.end,
+            accept: self.accept || other.accept,
+            progress: self.progress || other.progress,
+        };
     }
 }
 
@@ -101,7 +109,8 @@ impl Flow<'_> {
             let (mut node, mut passed) = (first, IndexSet::new());
             while let (Kind::Jump | Kind::Unless(_), false) = (&self[node].kind, is_sound[node]) {
                 if !passed.insert(node) {
-                    return Err(Diagnostic::at(self[node].span, "these jumps go round for ever").hint("put a statement between them"));
+                    return Err(Diagnostic::at(self[node].span, "these jumps go round for ever")
+                        .hint("put a statement between them"));
                 }
                 node = if let Kind::Unless(inner) = self[node].kind { inner } else { self[node].next };
             }
@@ -133,7 +142,8 @@ impl Flow<'_> {
         let own: Vec<_> = self.options(location).into_iter().filter(|step| seen.insert(*step)).collect();
         let escapes: IndexSet<_> = own.iter().flat_map(|step| self[*step].escapes.iter().rev()).copied().collect();
         let escapes = escapes.into_iter().rev().filter_map(|escape| self.landing(escape, false));
-        let mut tiers: Vec<_> = escapes.flat_map(|escape| self.add_tiers(escape, seen)).filter(|tier| !tier.is_empty()).collect();
+        let mut tiers: Vec<_> =
+            escapes.flat_map(|escape| self.add_tiers(escape, seen)).filter(|tier| !tier.is_empty()).collect();
         tiers.push(own);
         tiers
     }

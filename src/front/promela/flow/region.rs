@@ -64,7 +64,10 @@ impl Flow<'_> {
         match &self.tiers(location).iter().map(Vec::as_slice).collect_vec()[..] {
             [[only]] => self.never_blocks(*only),
             [[test, other]] if may_branch => {
-                matches!((&self[*test].kind, &self[*other].kind), (Kind::Basic(Basic::Condition(_)), Kind::Basic(Basic::Else)))
+                matches!(
+                    (&self[*test].kind, &self[*other].kind),
+                    (Kind::Basic(Basic::Condition(_)), Kind::Basic(Basic::Else))
+                )
             }
             _ => false,
         }
@@ -73,9 +76,14 @@ impl Flow<'_> {
     /// What is sure to follow a step in the same turn, and where that ends.
     pub fn sure_after(&self, step: NodeId) -> (Region, Stop) {
         let attempt = |may_branch| {
-            let next = |step| Some(self.stop_after(step)).filter(|stop| stop.holds && self.is_sure(stop.location, may_branch)).map(|stop| stop.location);
+            let next = |step| {
+                Some(self.stop_after(step))
+                    .filter(|stop| stop.holds && self.is_sure(stop.location, may_branch))
+                    .map(|stop| stop.location)
+            };
             let region = self.region(next(step), next);
-            let exits = region.0.values().flatten().filter(|(_, next)| next.is_none()).map(|(step, _)| self.stop_after(*step));
+            let exits =
+                region.0.values().flatten().filter(|(_, next)| next.is_none()).map(|(step, _)| self.stop_after(*step));
             let exit = exits.unique().exactly_one().ok().filter(|_| region.0.len() <= MOST_MERGED || !may_branch)?;
             Some((region, exit))
         };

@@ -20,20 +20,24 @@ impl Lowering<'_> {
     pub(super) fn claim(&self, proctype: usize) -> Lowered<Formula> {
         let flow = &self.flows[proctype];
         if let Some(own) = self.program.variables.iter().find(|own| own.owner == Some(proctype)) {
-            return Err(Diagnostic::at(own.name.span, "a claim with variables of its own is not supported").hint("let a process keep them"));
+            return Err(Diagnostic::at(own.name.span, "a claim with variables of its own is not supported")
+                .hint("let a process keep them"));
         }
         let (mut states, mut tests, mut edges) = (IndexSet::from([flow.start]), IndexMap::new(), Vec::new());
         while let Some(&location) = states.get_index(edges.len()) {
-            let own = self.moves(flow, location)?.into_iter().filter(|(test, ..)| *test != Expr::FALSE).map(|(test, text, target)| {
-                let entry = tests.entry(test);
-                let number = entry.index();
-                entry.or_insert(text);
-                (number, target.map(|target| states.insert_full(target).0))
-            });
+            let own = self.moves(flow, location)?.into_iter().filter(|(test, ..)| *test != Expr::FALSE).map(
+                |(test, text, target)| {
+                    let entry = tests.entry(test);
+                    let number = entry.index();
+                    entry.or_insert(text);
+                    (number, target.map(|target| states.insert_full(target).0))
+                },
+            );
             edges.push(own.collect());
         }
         let is_accepting = states.iter().map(|node| flow[*node].marks.accept).collect();
-        let mut atoms: Vec<_> = tests.into_iter().map(|(test, text)| Formula::Atom(Atom::written(test, text))).collect();
+        let mut atoms: Vec<_> =
+            tests.into_iter().map(|(test, text)| Formula::Atom(Atom::written(test, text))).collect();
         atoms.push(Formula::constant(true));
         Ok(Formula::Never(Arc::new(Claim { edges, is_accepting }), atoms))
     }
@@ -48,14 +52,24 @@ impl Lowering<'_> {
                 for step in tier {
                     tried += 1;
                     if tried > MOST_IN_A_MOVE {
-                        return Err(Diagnostic::at(flow[step].span, "this atomic sequence of a claim is too long, or does not end"));
+                        return Err(Diagnostic::at(
+                            flow[step].span,
+                            "this atomic sequence of a claim is too long, or does not end",
+                        ));
                     }
                     let test = self.claim_test(flow, step, &earlier)?;
-                    let (reached, text) = (Expr::all([is_free.clone(), test.clone()]), if test == Expr::TRUE { text.clone() } else { joined(&text, flow.text(step)) });
+                    let (reached, text) = (
+                        Expr::all([is_free.clone(), test.clone()]),
+                        if test == Expr::TRUE { text.clone() } else { joined(&text, flow.text(step)) },
+                    );
                     earlier.push(test);
                     if let Kind::Basic(Basic::Assert(condition)) = flow[step].kind {
                         let fails = !self.condition(condition, Context::default())?;
-                        edges.push((Expr::all([reached.clone(), fails]), joined(&text, &format!("!{}", self.sources.quote(condition.span))), None));
+                        edges.push((
+                            Expr::all([reached.clone(), fails]),
+                            joined(&text, &format!("!{}", self.sources.quote(condition.span))),
+                            None,
+                        ));
                     }
                     let target = Some(flow.target(step)).filter(|target| !matches!(flow[*target].kind, Kind::End));
                     match target.filter(|_| flow[step].holds) {
@@ -75,7 +89,8 @@ impl Lowering<'_> {
             Kind::Basic(Basic::Condition(test)) => self.condition(test, Context::default()),
             Kind::Basic(Basic::Else) => Ok(!Expr::any(earlier.iter().cloned())),
             Kind::Basic(Basic::Assert(_) | Basic::Print(_)) | Kind::Jump | Kind::End => Ok(Expr::TRUE),
-            _ => Err(Diagnostic::at(flow[step].span, "a claim that changes the state is not supported").hint("a claim only watches: let a process do this")),
+            _ => Err(Diagnostic::at(flow[step].span, "a claim that changes the state is not supported")
+                .hint("a claim only watches: let a process do this")),
         }
     }
 }

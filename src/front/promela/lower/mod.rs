@@ -69,12 +69,29 @@ struct Lowering<'l> {
 
 pub fn lower(sources: &Sources, text: &Text, needs: &Needs) -> Lowered<Model> {
     let program = &text.program;
-    let flows = (0..program.proctypes.len()).map(|proctype| Flow::of(program, proctype)).collect::<Lowered<Vec<_>>>()?;
+    let flows =
+        (0..program.proctypes.len()).map(|proctype| Flow::of(program, proctype)).collect::<Lowered<Vec<_>>>()?;
     let model = Model { name: sources.stem(text.file), start_can_fail: true, ..Model::default() };
     let (shapes, processes, variables, channels, receivers, temporaries) = Default::default();
     let (monitor, count, last) = (None, VariableId(0), None);
     let flows = &flows;
-    let mut lowering = Lowering { sources, text, program, flows, needs, model, shapes, processes, variables, channels, receivers, monitor, count, last, temporaries };
+    let mut lowering = Lowering {
+        sources,
+        text,
+        program,
+        flows,
+        needs,
+        model,
+        shapes,
+        processes,
+        variables,
+        channels,
+        receivers,
+        monitor,
+        count,
+        last,
+        temporaries,
+    };
     lowering.declare()?;
     lowering.start()?;
     lowering.add_commands()?;

@@ -43,9 +43,13 @@ impl Shape {
         let (mut shape, mut done) = (Self { locations: [flow.start].into(), ..Self::default() }, 0);
         while let Some(&location) = shape.locations.get_index(done) {
             done += 1;
-            for step in flow.tiers(location).concat().into_iter().filter(|step| !matches!(flow[*step].kind, Kind::End)) {
+            for step in flow.tiers(location).concat().into_iter().filter(|step| !matches!(flow[*step].kind, Kind::End))
+            {
                 let alone = || (Region::default(), flow.stop_after(step));
-                let (_, stop) = shape.sequels.entry(step).or_insert_with(|| if can_merge { flow.sure_after(step) } else { alone() });
+                let (_, stop) = shape
+                    .sequels
+                    .entry(step)
+                    .or_insert_with(|| if can_merge { flow.sure_after(step) } else { alone() });
                 shape.locations.insert(stop.location);
                 // A rendezvous ends the sender's turn.
                 if program.uses.rendezvous && matches!(flow[step].kind, Kind::Basic(Basic::Send { .. })) {
@@ -71,10 +75,14 @@ impl Lowering<'_> {
         let (program, whole) = (self.program, self.sources.whole(self.text.file));
         let span = Span { end: whole.start, ..whole };
         if program.active.is_empty() {
-            return Err(Diagnostic::at(span, "the model has no process").hint("add `init`, or make a proctype `active`"));
+            return Err(
+                Diagnostic::at(span, "the model has no process").hint("add `init`, or make a proctype `active`")
+            );
         }
-        let mut shapes: Vec<_> = self.flows.iter().enumerate().map(|(proctype, flow)| Shape::of(flow, program, proctype)).collect();
-        let needed = self.needs.iter().filter(|need| *need % 2 == 0).map(|need| (need / 2 % 256, (need / 2 / 256) as usize));
+        let mut shapes: Vec<_> =
+            self.flows.iter().enumerate().map(|(proctype, flow)| Shape::of(flow, program, proctype)).collect();
+        let needed =
+            self.needs.iter().filter(|need| *need % 2 == 0).map(|need| (need / 2 % 256, (need / 2 / 256) as usize));
         for (pid, proctype) in (0..).zip(program.active.iter().copied()).chain(needed).unique() {
             shapes[proctype].processes.push(self.processes.len());
             self.processes.push(Process { pid, proctype, priority: None });
@@ -95,20 +103,34 @@ impl Lowering<'_> {
     fn add_component(&mut self, id: ProcessId) {
         let Process { pid, proctype, .. } = self.processes[id];
         let (flow, shape, syntax) = (&self.flows[proctype], &self.shapes[proctype], &self.program.proctypes[proctype]);
-        let name = if shape.processes.len() == 1 { syntax.name.text.to_string() } else { format!("{}[{pid}]", syntax.name.text) };
+        let name = if shape.processes.len() == 1 {
+            syntax.name.text.to_string()
+        } else {
+            format!("{}[{pid}]", syntax.name.text)
+        };
         let (owner, span) = (Some(ComponentId(id)), syntax.name.span);
         let mut locations = vec![Location { description: String::new(), proper_end: true, span }];
         let (mut members, mut uses) = (vec!["absent".to_owned()], HashMap::from([("absent".to_owned(), 1)]));
         let labels: HashMap<_, _> = flow.labels.iter().map(|(label, node)| (*node, &label.text)).collect();
         for &node in &shape.locations {
             let own = &flow[node];
-            let stem = labels.get(&node).map_or_else(|| format!("line {}", self.sources.position(own.span).line), |label| label.to_string());
+            let stem = labels
+                .get(&node)
+                .map_or_else(|| format!("line {}", self.sources.position(own.span).line), |label| label.to_string());
             members.push(match uses.entry(stem.clone()).and_modify(|count| *count += 1).or_insert(1) {
                 1 => stem,
                 count => format!("{stem}.{count}"),
             });
-            let waits_for = flow.options(node).into_iter().map(|step| format!("`{}`", flow.text(flow.head(step).unwrap_or(step)))).unique();
-            let description = if matches!(own.kind, Kind::End) { "at its end".into() } else { format!("waiting at {}", waits_for.take(4).format(" or ")) };
+            let waits_for = flow
+                .options(node)
+                .into_iter()
+                .map(|step| format!("`{}`", flow.text(flow.head(step).unwrap_or(step))))
+                .unique();
+            let description = if matches!(own.kind, Kind::End) {
+                "at its end".into()
+            } else {
+                format!("waiting at {}", waits_for.take(4).format(" or "))
+            };
             locations.push(Location { description, proper_end: own.marks.end, span: own.span });
         }
         let ty = Type::scalar(Scalar::Enum(Arc::new(Enumeration { name: format!("{name} locations"), members })));
@@ -116,7 +138,11 @@ impl Lowering<'_> {
         self.model.components.push(Component { name, control, locations });
         let uses = &self.program.uses;
         if uses.changes_priorities || (uses.priorities && syntax.is_run) {
-            let priority = Variable { owner, role: Role::Declared, ..Variable::scratch("_priority", Scalar::Range(Base::BYTE), span) };
+            let priority = Variable {
+                owner,
+                role: Role::Declared,
+                ..Variable::scratch("_priority", Scalar::Range(Base::BYTE), span)
+            };
             self.processes[id].priority = Some(self.model.add_variable(priority));
         }
     }
@@ -136,7 +162,9 @@ impl Lowering<'_> {
             let flow = &self.flows[process.proctype];
             self.is_at(id, (0..flow.nodes.len()).filter(|node| sort(flow[*node].marks)))
         };
-        Expr::any(self.processes.iter().enumerate().map(at).chain(self.monitor.iter().map(|own| own.is_at(self.flows, sort))))
+        Expr::any(
+            self.processes.iter().enumerate().map(at).chain(self.monitor.iter().map(|own| own.is_at(self.flows, sort))),
+        )
     }
 
     pub(super) fn priority(&self, id: ProcessId) -> Expr {
@@ -174,7 +202,10 @@ impl Lowering<'_> {
         let Process { pid, proctype, priority: variable } = self.processes[id];
         let (syntax, component) = (&self.program.proctypes[proctype], ComponentId(id));
         let assign = |variable: VariableId, value| StmtKind::Assign(variable.into(), value).at(syntax.name.span);
-        let mut block = vec![assign(self.count, Expr::Int(pid + 1)), assign(self.model[component].control, self.model.location(component, 1))];
+        let mut block = vec![
+            assign(self.count, Expr::Int(pid + 1)),
+            assign(self.model[component].control, self.model.location(component, 1)),
+        ];
         block.extend(variable.map(|variable| assign(variable, Expr::Int(priority))));
         let context = Context { process: Some(id), timeout: Some(false), is_asking: false };
         for (parameter, value) in syntax.parameters.iter().zip(arguments) {
@@ -185,8 +216,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn run(&mut self, basic: &Basic, context: Context, span: Span) -> Lowered<Block> {
-        let (Basic::Run { proctype, arguments, priority, result }, Some(parent)) = (basic, context.process) else { return Ok(Vec::new()) };
-        let mut values = arguments.iter().map(|argument| self.number(argument, context)).collect::<Lowered<Vec<_>>>()?;
+        let (Basic::Run { proctype, arguments, priority, result }, Some(parent)) = (basic, context.process) else {
+            return Ok(Vec::new());
+        };
+        let mut values =
+            arguments.iter().map(|argument| self.number(argument, context)).collect::<Lowered<Vec<_>>>()?;
         values.push(Expr::read(self.count));
         let (mut block, mut values) = self.settled(values, span);
         let (pid, mut arms) = (values.pop().unwrap_or_default(), Vec::new());
@@ -194,14 +228,25 @@ impl Lowering<'_> {
             if self.processes[child].pid > self.processes[parent].pid {
                 let mut start = self.create(child, *priority, &values)?;
                 let (from, to) = (Party::Component(ComponentId(parent)), vec![Party::Component(ComponentId(child))]);
-                let message = Message { fate: Fate::Received, name: "run".into(), from, to, payload: Vec::new(), legends: Vec::new() };
+                let message = Message {
+                    fate: Fate::Received,
+                    name: "run".into(),
+                    from,
+                    to,
+                    payload: Vec::new(),
+                    legends: Vec::new(),
+                };
                 start.push(StmtKind::Show(message).at(span));
                 arms.push((pid.clone().equals(Expr::Int(self.processes[child].pid)), start));
             }
         }
         let has_pid = Expr::binary(Operator::Less, pid.clone(), Expr::Int(MOST_PROCESSES as i64));
-        let mut lack = Vec::from_iter(Stmt::require(has_pid, || format!("there are {MOST_PROCESSES} processes already"), span));
-        lack.push(StmtKind::Outgrow(Expr::binary(Operator::Multiply, pid.clone(), Expr::Int(2)).plus(need_for(*proctype))).at(span));
+        let mut lack =
+            Vec::from_iter(Stmt::require(has_pid, || format!("there are {MOST_PROCESSES} processes already"), span));
+        lack.push(
+            StmtKind::Outgrow(Expr::binary(Operator::Multiply, pid.clone(), Expr::Int(2)).plus(need_for(*proctype)))
+                .at(span),
+        );
         lack.push(StmtKind::Assign(self.count.into(), pid.clone().plus(1)).at(span));
         block.extend(Stmt::cases(arms, lack, span));
         if let Target::Variable(target) = result {
@@ -218,7 +263,8 @@ impl Lowering<'_> {
     pub(super) fn remove(&self, id: ProcessId, span: Span) -> Block {
         let Process { pid, priority, .. } = self.processes[id];
         let assignments = [(self.count, pid)].into_iter().chain(priority.map(|variable| (variable, 0)));
-        let assignments = assignments.map(|(variable, value)| StmtKind::Assign(variable.into(), Expr::Int(value)).at(span));
+        let assignments =
+            assignments.map(|(variable, value)| StmtKind::Assign(variable.into(), Expr::Int(value)).at(span));
         assignments.chain(self.zero_variables(Some(id))).chain(self.empty_channels(id, span)).collect()
     }
 }

@@ -22,9 +22,11 @@ struct Stretches<'r> {
 
 impl<'r> Stretches<'r> {
     fn of(region: &'r Region, start: NodeId) -> Self {
-        let next = |location: &NodeId| region.0[location].iter().filter_map(|(_, next)| *next).collect_vec().into_iter();
+        let next =
+            |location: &NodeId| region.0[location].iter().filter_map(|(_, next)| *next).collect_vec().into_iter();
         let entries = region.0.keys().flat_map(next).counts();
-        let (mut finished, mut seen, mut open, mut has_loop) = (IndexSet::new(), HashSet::from([start]), vec![(start, 0, next(&start))], false);
+        let (mut finished, mut seen, mut open, mut has_loop) =
+            (IndexSet::new(), HashSet::from([start]), vec![(start, 0, next(&start))], false);
         let mut heads = HashSet::from([start]);
         while let Some((location, depth, pending)) = open.last_mut() {
             let depth = *depth + usize::from(region.0[&*location].len() > 1);
@@ -38,7 +40,11 @@ impl<'r> Stretches<'r> {
                 None => finished.extend(open.pop().map(|(location, ..)| location)),
             }
         }
-        Self { region, heads: finished.into_iter().rev().filter(|location| heads.contains(location)).collect(), has_loop }
+        Self {
+            region,
+            heads: finished.into_iter().rev().filter(|location| heads.contains(location)).collect(),
+            has_loop,
+        }
     }
 }
 
@@ -50,7 +56,8 @@ impl Lowering<'_> {
         let (stretches, span) = (Stretches::of(region, start), self.flow(context)[start].span);
         let end = stretches.heads.len();
         let has_jumps = end > 1 || stretches.has_loop;
-        let next = has_jumps.then(|| self.model.add_variable(Variable::scratch("next", Scalar::range(0, end as i64), span)));
+        let next =
+            has_jumps.then(|| self.model.add_variable(Variable::scratch("next", Scalar::range(0, end as i64), span)));
         let is_next = |number: usize| next.map_or(Expr::TRUE, |next| Expr::read(next).equals(Expr::Int(number as i64)));
         let (mut block, mut possible, mut is_read) = (Vec::new(), BTreeSet::from([0]), stretches.has_loop);
         for (number, head) in stretches.heads.iter().enumerate() {
@@ -58,15 +65,25 @@ impl Lowering<'_> {
             possible.remove(&number);
             let is_open = is_guarded && number == 0 && !stretches.has_loop;
             let stretch = self.stretch(&stretches, *head, (next, &mut possible), context, is_open)?;
-            block.extend(Stmt::branch(if is_certain { Expr::TRUE } else { is_next(number) }, stretch, Vec::new(), span));
+            block.extend(Stmt::branch(
+                if is_certain { Expr::TRUE } else { is_next(number) },
+                stretch,
+                Vec::new(),
+                span,
+            ));
             is_read |= !is_certain;
         }
         match next {
             Some(next) if stretches.has_loop => {
-                block = vec![StmtKind::Assign(next.into(), Expr::Int(0)).at(span), StmtKind::While(!is_next(end), block).at(span)];
+                block = vec![
+                    StmtKind::Assign(next.into(), Expr::Int(0)).at(span),
+                    StmtKind::While(!is_next(end), block).at(span),
+                ];
             }
             Some(next) if !is_read => {
-                Stmt::replace_in(&mut block, &mut |stmt| if stmt.kind.writes() == [next] { Vec::new() } else { vec![stmt] });
+                Stmt::replace_in(&mut block, &mut |stmt| {
+                    if stmt.kind.writes() == [next] { Vec::new() } else { vec![stmt] }
+                });
             }
             _ => {}
         }
@@ -118,7 +135,12 @@ impl Lowering<'_> {
     }
 }
 
-fn jump(stretches: &Stretches, target: Option<NodeId>, (next, possible): (Option<VariableId>, &mut BTreeSet<usize>), span: crate::source::Span) -> Option<Stmt> {
+fn jump(
+    stretches: &Stretches,
+    target: Option<NodeId>,
+    (next, possible): (Option<VariableId>, &mut BTreeSet<usize>),
+    span: crate::source::Span,
+) -> Option<Stmt> {
     let number = target.and_then(|head| stretches.heads.get_index_of(&head)).unwrap_or(stretches.heads.len());
     possible.insert(number);
     next.map(|next| StmtKind::Assign(next.into(), Expr::Int(number as i64)).at(span))

@@ -43,7 +43,8 @@ struct Leaf {
 
 impl Lowering<'_> {
     pub(super) fn declare_variables(&mut self) -> Lowered<()> {
-        let names = |list: &Vec<String>| Arc::new(Legend { names: [&["0".into()], &list[..]].concat(), ..Legend::default() });
+        let names =
+            |list: &Vec<String>| Arc::new(Legend { names: [&["0".into()], &list[..]].concat(), ..Legend::default() });
         self.variables.mtypes = self.program.mtypes.values().map(names).collect();
         let declared = self.program.variables.iter().enumerate().into_group_map_by(|(_, own)| own.owner);
         let owners = std::iter::once(None).chain((0..self.processes.len()).map(Some));
@@ -53,19 +54,26 @@ impl Lowering<'_> {
         });
         let (keys, mut cells) = (keys.collect_vec(), 0);
         for (index, &key @ (owner, variable, leaf)) in keys.iter().enumerate() {
-            let (declared, syntax) = (&self.program.variables[variable], &self.program.variables[variable].leaves[leaf]);
+            let (declared, syntax) =
+                (&self.program.variables[variable], &self.program.variables[variable].leaves[leaf]);
             let dimensions = syntax.lengths.iter().map(|length| Scalar::range(0, *length as i64 - 1)).collect_vec();
             let (first, count) = (self.channels.next_number(), Type::volume(&dimensions));
             let ty = if let Initial::Channel(ty) = &syntax.initial { Some(ty) } else { None };
             cells += count * ty.map_or(1, |ty| 1 + ty.capacity * ty.fields.len());
             if cells > MOST_CELLS || first + count as i64 >= CHANNELS && ty.is_some() {
-                return Err(Diagnostic::at(declared.name.span, format!("the state has more than {MOST_CELLS} simple values, or {CHANNELS} channels")));
+                return Err(Diagnostic::at(
+                    declared.name.span,
+                    format!("the state has more than {MOST_CELLS} simple values, or {CHANNELS} channels"),
+                ));
             }
             for (ty, position) in ty.into_iter().cartesian_product(Type::positions(&dimensions).collect_vec()) {
                 self.channels.add(owner, Variable::indexed(&syntax.path, position.iter().map(i64::to_string)), ty);
             }
             let (first_channel, channels) = (ty.map(|_| first), (first..self.channels.next_number()).collect());
-            self.variables.leaves.insert(key, Leaf { variable: None, dimensions, first_channel, channels, need: 2 * CHANNELS * index as i64 + 1 });
+            self.variables.leaves.insert(
+                key,
+                Leaf { variable: None, dimensions, first_channel, channels, need: 2 * CHANNELS * index as i64 + 1 },
+            );
             self.variables.owned.entry(owner).or_default().push(key);
         }
         for need in self.needs.iter().filter(|need| *need % 2 == 1) {
@@ -108,7 +116,10 @@ impl Lowering<'_> {
     fn leaf(&self, reference: &Reference, context: Context) -> Lowered<&Leaf> {
         let is_local = self.program.variables[reference.variable].owner.is_some();
         let key = (context.process.filter(|_| is_local), reference.variable, reference.leaf);
-        let error = || Diagnostic::at(reference.span, "a claim with variables of its own is not supported").hint("let a process keep them");
+        let error = || {
+            Diagnostic::at(reference.span, "a claim with variables of its own is not supported")
+                .hint("let a process keep them")
+        };
         self.variables.leaves.get(&key).ok_or_else(error)
     }
 
@@ -122,7 +133,11 @@ impl Lowering<'_> {
         let Some(variable) = leaf.variable else {
             let offset = indices.into_iter().zip(&leaf.dimensions).fold(Expr::Int(0), |outer, (index, ty)| {
                 let stride = Expr::Int(ty.bounds().count() as i64);
-                Expr::binary(Operator::Add, Expr::binary(Operator::Multiply, outer, stride), self.model.within(index, ty.bounds()))
+                Expr::binary(
+                    Operator::Add,
+                    Expr::binary(Operator::Multiply, outer, stride),
+                    self.model.within(index, ty.bounds()),
+                )
             });
             return Ok(offset.plus(leaf.first_channel.unwrap_or(0)));
         };
@@ -146,7 +161,8 @@ impl Lowering<'_> {
         let (value, mut block) = (self.model.wrapped(value, self.model[variable].element().bounds()), Vec::new());
         if base == Base::Channel {
             // A number that is no channel yet may become one, so it is a need too.
-            let is_known = Expr::any([0].iter().chain(&leaf.channels).map(|known| value.clone().equals(Expr::Int(*known))));
+            let is_known =
+                Expr::any([0].iter().chain(&leaf.channels).map(|known| value.clone().equals(Expr::Int(*known))));
             let need = Expr::binary(Operator::Multiply, value.clone(), Expr::Int(2)).plus(leaf.need);
             block = Stmt::branch(is_known, Vec::new(), vec![StmtKind::Outgrow(need).at(span)], span);
         }
@@ -161,8 +177,10 @@ impl Lowering<'_> {
     /// Gives all the variables of a process the value 0, which they have while it is absent.
     pub(super) fn zero_variables(&self, owner: Option<ProcessId>) -> Block {
         let zero = |variable: VariableId| {
-            let place = move |position: Vec<i64>| Place { variable, indices: position.into_iter().map(Expr::Int).collect() };
-            Type::positions(self.model[variable].indices()).map(move |position| StmtKind::Assign(place(position), Expr::Int(0)).at(self.model[variable].span))
+            let place =
+                move |position: Vec<i64>| Place { variable, indices: position.into_iter().map(Expr::Int).collect() };
+            Type::positions(self.model[variable].indices())
+                .map(move |position| StmtKind::Assign(place(position), Expr::Int(0)).at(self.model[variable].span))
         };
         self.leaves_of(owner).filter_map(|(_, leaf)| leaf.variable).flat_map(zero).collect()
     }
@@ -170,14 +188,17 @@ impl Lowering<'_> {
     pub(super) fn initialise_variables(&self, owner: Option<ProcessId>) -> Lowered<Block> {
         let (context, mut block) = (Context { process: owner, timeout: Some(false), is_asking: false }, Vec::new());
         for ((_, variable, index), leaf) in self.leaves_of(owner) {
-            let (syntax, span) = (&self.program.variables[variable].leaves[index], self.program.variables[variable].name.span);
+            let (syntax, span) =
+                (&self.program.variables[variable].leaves[index], self.program.variables[variable].name.span);
             for (offset, position) in (0..).zip(Type::positions(&leaf.dimensions)) {
                 let value = match &syntax.initial {
                     Initial::Channel(_) => Expr::Int(leaf.first_channel.unwrap_or(0) + offset),
-                    Initial::Values(values) => match values.get(position.last().map_or(0, |at| *at as usize)).or(values.last()) {
-                        Some(value) => self.number(value, context)?,
-                        None => break,
-                    },
+                    Initial::Values(values) => {
+                        match values.get(position.last().map_or(0, |at| *at as usize)).or(values.last()) {
+                            Some(value) => self.number(value, context)?,
+                            None => break,
+                        }
+                    }
                 };
                 block.extend(self.store(leaf, syntax.base, position.into_iter().map(Expr::Int).collect(), value, span));
             }
@@ -187,11 +208,15 @@ impl Lowering<'_> {
 
     /// Takes each `hidden` variable out of the state, if no step depends on what an earlier one left in it.
     pub(super) fn hide_variables(&mut self) {
-        let hidden = self.variables.leaves.iter().filter(|((_, variable, _), _)| self.program.variables[*variable].is_hidden);
+        let hidden =
+            self.variables.leaves.iter().filter(|((_, variable, _), _)| self.program.variables[*variable].is_hidden);
         let hidden = hidden.filter_map(|(_, leaf)| leaf.variable).collect_vec();
         if !hidden.is_empty() {
             let carried = crate::ir::pass::carried_variables(&mut self.model);
-            hidden.into_iter().filter(|id| !carried.contains(id)).for_each(|id| self.model.variables[id.0].role = Role::Scratch);
+            hidden
+                .into_iter()
+                .filter(|id| !carried.contains(id))
+                .for_each(|id| self.model.variables[id.0].role = Role::Scratch);
         }
     }
 }

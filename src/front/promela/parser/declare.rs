@@ -16,7 +16,9 @@ const VISIBILITIES: [&str; 3] = ["hidden", "show", "local"];
 
 impl Parser<'_> {
     pub(super) fn sees_declaration(&self) -> bool {
-        self.tokens.sees_any(&TYPES) || self.tokens.sees_any(&VISIBILITIES) || matches!(self.global(self.tokens.peek()), Some(Global::Record(_)))
+        self.tokens.sees_any(&TYPES)
+            || self.tokens.sees_any(&VISIBILITIES)
+            || matches!(self.global(self.tokens.peek()), Some(Global::Record(_)))
     }
 
     pub(super) fn constant(&mut self) -> Parsed<i64> {
@@ -26,12 +28,16 @@ impl Parser<'_> {
             ExprKind::Variable(own) if let Initial::Values(values) = &self.program.leaf(own).initial => values.first(),
             _ => None,
         };
-        initial.unwrap_or(&expr).constant().ok_or_else(|| Diagnostic::at(expr.span, "this is not constant, or divides by zero"))
+        initial
+            .unwrap_or(&expr)
+            .constant()
+            .ok_or_else(|| Diagnostic::at(expr.span, "this is not constant, or divides by zero"))
     }
 
     pub(super) fn size(&mut self, least: usize) -> Parsed<usize> {
         let (start, size) = (self.tokens.peek().span, self.constant()?);
-        let error = || Diagnostic::at(self.tokens.since(start), format!("{size} is not a size from {least} to {MOST_CELLS}"));
+        let error =
+            || Diagnostic::at(self.tokens.since(start), format!("{size} is not a size from {least} to {MOST_CELLS}"));
         usize::try_from(size).ok().filter(|size| (least..=MOST_CELLS).contains(size)).ok_or_else(error)
     }
 
@@ -44,7 +50,8 @@ impl Parser<'_> {
             (_, Some("int")) => Base::Number(Bounds::STORABLE),
             (_, Some("unsigned")) => bits(0, 0),
             (_, Some("mtype")) => {
-                let name = self.tokens.eat(":").then(|| self.tokens.name()).transpose()?.map_or("".into(), |name| name.text);
+                let name =
+                    self.tokens.eat(":").then(|| self.tokens.name()).transpose()?.map_or("".into(), |name| name.text);
                 let entry = self.program.mtypes.entry(name);
                 let list = entry.index();
                 entry.or_default();
@@ -89,7 +96,7 @@ impl Parser<'_> {
             if value > MOST_MTYPES {
                 return Err(Diagnostic::at(name.span, format!("an `mtype` has at most {MOST_MTYPES} names")));
             }
-            self.define(name, Global::Mtype(list, value as i64))?;
+            self.define(name, Global::Mtype(value as i64))?;
         }
         Ok(())
     }
@@ -121,7 +128,10 @@ impl Parser<'_> {
             (Base::Record(_), _) => return Ok(Some(self.stmt_since(start, StmtKind::Basic(Basic::Print(Vec::new()))))),
             (_, Initial::Channel(_)) => return Ok(None),
             (_, Initial::Values(values)) if values.len() > 1 => {
-                return Err(Diagnostic::at(span, "a list of values is allowed only before a process's first statement"));
+                return Err(Diagnostic::at(
+                    span,
+                    "a list of values is allowed only before a process's first statement",
+                ));
             }
             (_, Initial::Values(values)) => values.pop().unwrap_or(zero),
         };
@@ -134,7 +144,9 @@ impl Parser<'_> {
         let name = self.tokens.name()?;
         if base == Base::Number(Bounds::only(0)) {
             self.tokens.expect(":")?;
-            let Kind::Number(bits @ 1..=32) = self.tokens.peek().kind else { return Err(self.tokens.unexpected(&["a number of bits, from 1 to 32"])) };
+            let Kind::Number(bits @ 1..=32) = self.tokens.peek().kind else {
+                return Err(self.tokens.unexpected(&["a number of bits, from 1 to 32"]));
+            };
             self.tokens.take();
             base = Base::Number(Bounds { low: 0, high: (1 << bits) - 1 });
         }
@@ -151,17 +163,32 @@ impl Parser<'_> {
                 self.program.records[record].fields.iter().flat_map(|field| &field.leaves).map(inside).collect()
             }
             // Spin keeps the elements of an array of bits in bytes.
-            Base::Number(Bounds::BOOL) if length.is_some() => vec![Leaf { path, lengths: Vec::from_iter(length), base: Base::Number(Base::BYTE), initial }],
+            Base::Number(Bounds::BOOL) if length.is_some() => {
+                vec![Leaf { path, lengths: Vec::from_iter(length), base: Base::Number(Base::BYTE), initial }]
+            }
             _ => vec![Leaf { path, lengths: Vec::from_iter(length), base, initial }],
         };
         let cells = leaves.iter().map(|leaf| leaf.lengths.iter().product::<usize>()).sum();
-        refuse_too_many(cells, name.span).map(|()| Declared { name, base, length, owner: self.owner, is_hidden, leaves })
+        refuse_too_many(cells, name.span).map(|()| Declared {
+            name,
+            base,
+            length,
+            owner: self.owner,
+            is_hidden,
+            leaves,
+        })
     }
 
     fn initial(&mut self, base: Base, length: Option<usize>) -> Parsed<Initial> {
         let start = self.tokens.peek().span;
         Ok(match base {
-            Base::Record(_) => return Err(Diagnostic::at(start, "a `typedef` gets its values where its fields are declared")),
+            Base::Record(_) => {
+                let span = self.expr()?.span;
+                self.program
+                    .notes
+                    .push(("as in Spin, this value has no effect: a `typedef` gives its fields theirs".into(), span));
+                Initial::Values(Vec::new())
+            }
             Base::Channel if self.tokens.sees("[") => {
                 let capacity = self.enclosed("[", |this| this.size(0), "]")?;
                 self.tokens.expect("of")?;
@@ -185,18 +212,26 @@ impl Parser<'_> {
     fn message_fields(&mut self) -> Parsed<Vec<Base>> {
         fn flatten(records: &[Record], base: Base, length: Option<usize>) -> Vec<Base> {
             let one = match base {
-                Base::Record(own) => records[own].fields.iter().flat_map(|field| flatten(records, field.base, field.length)).collect(),
+                Base::Record(own) => {
+                    records[own].fields.iter().flat_map(|field| flatten(records, field.base, field.length)).collect()
+                }
                 simple => vec![simple],
             };
             one.repeat(length.unwrap_or(1))
         }
         match (self.tokens.peek().span, self.base()?) {
-            (span, base) if base == Base::Number(Bounds::only(0)) => Err(Diagnostic::at(span, "a message cannot have an `unsigned` field")),
+            (span, base) if base == Base::Number(Bounds::only(0)) => {
+                Err(Diagnostic::at(span, "a message cannot have an `unsigned` field"))
+            }
             (_, base) => Ok(flatten(&self.program.records, base, None)),
         }
     }
 }
 
 fn refuse_too_many(cells: usize, span: Span) -> Parsed<()> {
-    if cells > MOST_CELLS { Err(Diagnostic::at(span, format!("this has more than {MOST_CELLS} simple values"))) } else { Ok(()) }
+    if cells > MOST_CELLS {
+        Err(Diagnostic::at(span, format!("this has more than {MOST_CELLS} simple values")))
+    } else {
+        Ok(())
+    }
 }

@@ -25,7 +25,10 @@ impl Parser<'_> {
 
     /// Whether the next token, which could go on with what was read, starts a statement of its own line instead.
     pub(super) fn is_at_new_statement(&self) -> bool {
-        self.tokens.peek().starts_line && self.brackets == 0 && self.owner.is_some() && self.tokens.sees_any(&["-", "!", "!!", "("])
+        self.tokens.peek().starts_line
+            && self.brackets == 0
+            && self.owner.is_some()
+            && self.tokens.sees_any(&["-", "!", "!!", "("])
     }
 
     /// The operator that comes next, with its level and how many tokens it has.
@@ -72,7 +75,9 @@ impl Parser<'_> {
                 this.tokens.descend()?;
                 let mut operands = vec![left, this.above(level + 1)?];
                 let kind = match operator {
-                    Infix::Binary(operator) => ExprKind::Binary(operator, operands.remove(0).into(), operands.remove(0).into()),
+                    Infix::Binary(operator) => {
+                        ExprKind::Binary(operator, operands.remove(0).into(), operands.remove(0).into())
+                    }
                     Infix::Temporal(operator) => ExprKind::Temporal(operator, operands),
                     Infix::Junction { is_and } => {
                         while this.tokens.eat(&symbol) {
@@ -104,13 +109,17 @@ impl Parser<'_> {
 
     fn prefixed(&mut self) -> Parsed<Expr> {
         let start = self.tokens.peek().span;
-        let from = |number, operand: Expr| ExprKind::Binary(Operator::Subtract, ExprKind::Number(number).at(start).into(), operand.into());
+        let from = |number, operand: Expr| {
+            ExprKind::Binary(Operator::Subtract, ExprKind::Number(number).at(start).into(), operand.into())
+        };
         let kind = match self.tokens.eat_any(&["!", "!!", "-", "~"]) {
             Some("!") => ExprKind::Not(self.above(AFTER_SIGN)?.into()),
             Some("!!") => ExprKind::Not(ExprKind::Not(self.above(AFTER_SIGN)?.into()).at(start).into()),
             Some("-") => from(0, self.above(AFTER_SIGN)?),
             Some(_) => from(-1, self.above(AFTER_SIGN)?),
-            None if let Some(operator) = self.temporal_prefix() => ExprKind::Temporal(operator, vec![self.above(AFTER_TEMPORAL)?]),
+            None if let Some(operator) = self.temporal_prefix() => {
+                ExprKind::Temporal(operator, vec![self.above(AFTER_TEMPORAL)?])
+            }
             None => return self.primary(),
         };
         Ok(kind.at(self.tokens.since(start)))
@@ -124,12 +133,16 @@ impl Parser<'_> {
                 channel if self.tokens.sees_any(&["?", "??"]) && self.tokens.ahead(1).is("[") => {
                     let is_random = self.tokens.take().is("??");
                     let fields = self.enclosed("[", |this| this.message(Self::field), "]")?;
-                    ExprKind::Poll(Receive { channel: self.as_channel(channel)?, fields, is_random, keeps: true }.into())
+                    ExprKind::Poll(
+                        Receive { channel: self.as_channel(channel)?, fields, is_random, keeps: true }.into(),
+                    )
                 }
                 variable => return self.as_value(variable),
             },
             (_, Some(Global::Proctype(proctype))) => self.remote(proctype)?,
-            (Kind::Number(value), _) | (_, Some(Global::Mtype(_, value))) => Ok(self.tokens.take()).map(|_| ExprKind::Number(value))?,
+            (Kind::Number(value), _) | (_, Some(Global::Mtype(value))) => {
+                Ok(self.tokens.take()).map(|_| ExprKind::Number(value))?
+            }
             _ => self.built_in(&token)?,
         };
         Ok(kind.at(self.tokens.since(token.span)))
@@ -137,7 +150,9 @@ impl Parser<'_> {
 
     fn inside_brackets(&mut self) -> Parsed<ExprKind> {
         let (test, then) = match self.expr()? {
-            Expr { kind: ExprKind::Temporal(Temporal::Implies, mut sides), .. } if self.tokens.sees(":") => (sides.remove(0), sides.remove(0)),
+            Expr { kind: ExprKind::Temporal(Temporal::Implies, mut sides), .. } if self.tokens.sees(":") => {
+                (sides.remove(0), sides.remove(0))
+            }
             test if self.tokens.eat("->") => (test, self.expr()?),
             inner => return Ok(inner.kind),
         };
@@ -154,7 +169,9 @@ impl Parser<'_> {
         uses.priorities |= token.is("get_priority") || token.is_word("_priority");
         self.tokens.take();
         Ok(match &*token.text {
-            _ if token.kind == Kind::Text => return Err(Diagnostic::at(span, "a text can stand only first in `printf`")),
+            _ if token.kind == Kind::Text => {
+                return Err(Diagnostic::at(span, "a text can stand only first in `printf`"));
+            }
             "true" | "skip" => ExprKind::Number(1),
             "false" => ExprKind::Number(0),
             "timeout" => ExprKind::Predefined(Predefined::Timeout),
@@ -170,8 +187,18 @@ impl Parser<'_> {
             "full" => ExprKind::IsFull(self.bracketed(Self::channel)?),
             "nfull" => ExprKind::Not(ExprKind::IsFull(self.bracketed(Self::channel)?).at(span).into()),
             "empty" => ExprKind::Not(ExprKind::Length(self.bracketed(Self::channel)?).at(span).into()),
-            "nempty" => Expr::binary(Operator::Greater, ExprKind::Length(self.bracketed(Self::channel)?).at(span), ExprKind::Number(0).at(span)).kind,
-            "run" => return Err(Diagnostic::at(span, "`run` inside an expression is not supported").hint("start the process first: `p = run P()`")),
+            "nempty" => {
+                Expr::binary(
+                    Operator::Greater,
+                    ExprKind::Length(self.bracketed(Self::channel)?).at(span),
+                    ExprKind::Number(0).at(span),
+                )
+                .kind
+            }
+            "run" => {
+                return Err(Diagnostic::at(span, "`run` inside an expression is not supported")
+                    .hint("start the process first: `p = run P()`"));
+            }
             "_" => return Err(Diagnostic::at(span, "`_` can only be written")),
             _ if token.kind == Kind::Name => return Err(self.undeclared(token)),
             _ => {
@@ -184,7 +211,11 @@ impl Parser<'_> {
     fn undeclared(&self, name: &Token) -> Diagnostic {
         let locals = self.locals.iter().map(|local| &*self.program.variables[*local].name.text);
         let known = locals.chain(self.program.globals.keys().map(|own| &**own));
-        let hint = if self.is_in_formula { "a local variable is named as `P:x` or `P[pid]:x`" } else { "declare it before it is used" };
+        let hint = if self.is_in_formula {
+            "a local variable is named as `P:x` or `P[pid]:x`"
+        } else {
+            "declare it before it is used"
+        };
         Diagnostic::at(name.span, format!("`{}` is not declared", name.text)).suggest(&name.text, known, hint)
     }
 
@@ -205,7 +236,10 @@ impl Parser<'_> {
             return Ok(ExprKind::Remote(proctype, pid, Remote::Label(label)));
         }
         let name = self.tokens.take();
-        let error = || Diagnostic::at(name.span, format!("`{process}` has no variable `{}`", name.text)).hint("the proctype must come first");
+        let error = || {
+            Diagnostic::at(name.span, format!("`{process}` has no variable `{}`", name.text))
+                .hint("the proctype must come first")
+        };
         let variable = self.selections(self.local_of(proctype, &name).ok_or_else(error)?, name.span)?;
         Ok(ExprKind::Remote(proctype, pid, Remote::Variable(self.as_simple(variable)?)))
     }
@@ -247,7 +281,9 @@ impl Parser<'_> {
                     })?;
                     part = self.program.field(&part, record, field);
                 }
-                (None, _) if self.tokens.sees("[") && !self.tokens.ahead(1).is("]") => return Err(Diagnostic::at(part.span, "this is no array")),
+                (None, _) if self.tokens.sees("[") && !self.tokens.ahead(1).is("]") => {
+                    return Err(Diagnostic::at(part.span, "this is no array"));
+                }
                 _ => return Ok(part),
             }
         }
@@ -256,7 +292,9 @@ impl Parser<'_> {
     fn as_simple(&self, reference: Reference) -> Parsed<Reference> {
         match (reference.length, reference.base) {
             (Some(_), _) => Err(Diagnostic::at(reference.span, "this is a whole array").hint("add an index")),
-            (_, Base::Record(_)) => Err(Diagnostic::at(reference.span, "this is a whole `typedef`").hint("name one of its fields")),
+            (_, Base::Record(_)) => {
+                Err(Diagnostic::at(reference.span, "this is a whole `typedef`").hint("name one of its fields"))
+            }
             _ => Ok(reference),
         }
     }
@@ -268,7 +306,11 @@ impl Parser<'_> {
 
     pub(super) fn as_channel(&self, reference: Reference) -> Parsed<Reference> {
         let reference = self.as_simple(reference)?;
-        if reference.base == Base::Channel { Ok(reference) } else { Err(Diagnostic::at(reference.span, "this is no channel")) }
+        if reference.base == Base::Channel {
+            Ok(reference)
+        } else {
+            Err(Diagnostic::at(reference.span, "this is no channel"))
+        }
     }
 
     pub(super) fn as_target(&mut self, reference: Reference) -> Parsed<Target> {
@@ -290,7 +332,9 @@ impl Parser<'_> {
     /// An expression, or each simple part of a `typedef`.
     pub(super) fn spread(&mut self) -> Parsed<Vec<Expr>> {
         let start = self.tokens.position();
-        if let Some(whole @ Reference { base: Base::Record(_), .. }) = self.sees_variable().then(|| self.reference()).transpose()? {
+        if let Some(whole @ Reference { base: Base::Record(_), .. }) =
+            self.sees_variable().then(|| self.reference()).transpose()?
+        {
             return self.program.parts(&whole).into_iter().map(|part| self.as_value(part)).collect();
         }
         self.tokens.rewind(start);
@@ -317,12 +361,16 @@ impl Parser<'_> {
             () if self.tokens.peek().is_word("_") => vec![Field::Store(self.target()?)],
             () if self.sees_variable() => {
                 let whole = self.reference()?;
-                let parts = if matches!(whole.base, Base::Record(_)) { self.program.parts(&whole) } else { vec![whole] };
+                let parts =
+                    if matches!(whole.base, Base::Record(_)) { self.program.parts(&whole) } else { vec![whole] };
                 parts.into_iter().map(|part| self.as_target(part).map(Field::Store)).collect::<Parsed<_>>()?
             }
             () => match self.expr()? {
                 value if value.constant().is_some() => vec![Field::Match(value)],
-                value => return Err(Diagnostic::at(value.span, "expected a variable or a constant").hint("`eval(...)` matches a value")),
+                value => {
+                    return Err(Diagnostic::at(value.span, "expected a variable or a constant")
+                        .hint("`eval(...)` matches a value"));
+                }
             },
         })
     }

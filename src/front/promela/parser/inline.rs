@@ -26,7 +26,9 @@ struct Inline {
 impl Parser<'_> {
     pub(super) fn declare_inline(&mut self) -> Parsed<()> {
         let name = self.tokens.name()?;
-        let parameters = self.bracketed(|this| if this.tokens.sees(")") { Ok(Vec::new()) } else { this.commas(|this| this.tokens.name()) })?;
+        let parameters = self.bracketed(|this| {
+            if this.tokens.sees(")") { Ok(Vec::new()) } else { this.commas(|this| this.tokens.name()) }
+        })?;
         let inline = Rc::new(Inline { parameters, body: self.braced_tokens()? });
         let error = || Diagnostic::at(name.span, format!("`{}` is declared twice", name.text));
         self.inlines.declared.insert(name.text.clone(), inline).map_or(Ok(()), |_| Err(error()))
@@ -42,7 +44,9 @@ impl Parser<'_> {
         self.tokens.expect(open)?;
         while depth > 0 {
             if self.tokens.is_at_end() {
-                return Err(Diagnostic::at(span, "this bracket is never closed").hint(format!("add the missing `{close}`")));
+                return Err(
+                    Diagnostic::at(span, "this bracket is never closed").hint(format!("add the missing `{close}`"))
+                );
             }
             let token = self.tokens.take();
             depth += i32::from(token.is(open)) - i32::from(token.is(close));
@@ -51,7 +55,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn sees_call(&self) -> bool {
-        self.tokens.peek().kind == Kind::Name && self.tokens.ahead(1).is("(") && self.inlines.declared.contains_key(&self.tokens.peek().text)
+        self.tokens.peek().kind == Kind::Name
+            && self.tokens.ahead(1).is("(")
+            && self.inlines.declared.contains_key(&self.tokens.peek().text)
     }
 
     pub(super) fn call(&mut self, result: Option<Target>) -> Parsed<StmtKind> {
@@ -68,7 +74,8 @@ impl Parser<'_> {
             return Err(Diagnostic::at(span, format!("`{}` takes {wanted} arguments, but gets {given}", name.text)));
         }
         if self.inlines.open.iter().any(|(own, _)| *own == name.text) {
-            return Err(Diagnostic::at(span, format!("`{}` calls itself", name.text)).hint("an `inline` is written out where it is called"));
+            return Err(Diagnostic::at(span, format!("`{}` calls itself", name.text))
+                .hint("an `inline` is written out where it is called"));
         }
         let mut body = Vec::new();
         for token in &inline.body {
@@ -91,7 +98,9 @@ impl Parser<'_> {
         inner.depth = self.tokens.depth;
         let outer = std::mem::replace(&mut self.tokens, inner);
         self.is_at_start = false;
-        let stmts = self.braced().map_err(|error| if error.places.len() < 4 { error.place(span, "in this call") } else { error });
+        let stmts = self
+            .braced()
+            .map_err(|error| if error.places.len() < 4 { error.place(span, "in this call") } else { error });
         self.tokens = outer;
         self.inlines.open.pop();
         Ok(StmtKind::Block(Braces::Plain, stmts?))

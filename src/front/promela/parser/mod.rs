@@ -47,7 +47,10 @@ impl Descent for Parser<'_> {
 pub fn program(tokens: Vec<Token>, whole: Span) -> Parsed<Program> {
     let mut program = Program::default();
     program.mtypes.insert("".into(), Vec::new());
-    let heads = tokens.iter().tuple_windows().filter(|(word, name)| (word.is("proctype") || word.is("D_proctype")) && name.kind == Kind::Name);
+    let heads = tokens
+        .iter()
+        .tuple_windows()
+        .filter(|(word, name)| (word.is("proctype") || word.is("D_proctype")) && name.kind == Kind::Name);
     let names = heads.map(|(_, name)| Name { text: name.text.clone(), span: name.span }).collect_vec();
     let mut parser = Parser::new(tokens, whole, &mut program);
     for name in names {
@@ -92,7 +95,10 @@ impl<'p> Parser<'p> {
     }
 
     fn define(&mut self, name: &Name, meaning: Global) -> Parsed<()> {
-        let error = || Diagnostic::at(name.span, format!("`{}` is declared twice", name.text)).hint("give one of them another name");
+        let error = || {
+            Diagnostic::at(name.span, format!("`{}` is declared twice", name.text))
+                .hint("give one of them another name")
+        };
         self.program.globals.insert(name.text.clone(), meaning).map_or(Ok(()), |_| Err(error()))
     }
 
@@ -103,7 +109,17 @@ impl<'p> Parser<'p> {
 
     fn add_proctype(&mut self, name: Name, purpose: Purpose) -> usize {
         let (end, parameters, body) = (name.span, Vec::new(), Vec::new());
-        let proctype = Proctype { name, purpose, is_deterministic: false, is_run: false, priority: 1, provided: None, parameters, body, end };
+        let proctype = Proctype {
+            name,
+            purpose,
+            is_deterministic: false,
+            is_run: false,
+            priority: 1,
+            provided: None,
+            parameters,
+            body,
+            end,
+        };
         self.program.proctypes.push(proctype);
         self.program.proctypes.len() - 1
     }
@@ -113,7 +129,10 @@ impl<'p> Parser<'p> {
         let (mut formulas, mut unnamed) = (Vec::new(), HashMap::<&str, usize>::new());
         let mut optional_name = |this: &mut Self, word: &'static str| {
             let (span, count) = (this.tokens.last().span, unnamed.entry(word).or_default());
-            this.tokens.name().unwrap_or_else(|_| Name { text: format!("{word}_{}", std::mem::replace(count, *count + 1)).into(), span })
+            this.tokens.name().unwrap_or_else(|_| Name {
+                text: format!("{word}_{}", std::mem::replace(count, *count + 1)).into(),
+                span,
+            })
         };
         while !self.tokens.is_at_end() {
             let here = |this: &Self| Name { text: this.tokens.last().text.clone(), span: this.tokens.last().span };
@@ -133,10 +152,22 @@ impl<'p> Parser<'p> {
                     let number = self.unit(here(self), Purpose::Process)?;
                     self.activate(number, 1)?;
                 }
-                Some(word) => self.unit(here(self), if word == "trace" { Purpose::Trace } else { Purpose::NoTrace }).map(drop)?,
+                Some(word) => {
+                    self.unit(here(self), if word == "trace" { Purpose::Trace } else { Purpose::NoTrace }).map(drop)?
+                }
                 None if self.tokens.sees_any(&["active", "proctype", "D_proctype"]) => self.proctype()?,
                 None if self.sees_declaration() => self.declaration().map(drop)?,
-                None => return Err(self.tokens.unexpected(&["a declaration", "`proctype`", "`active`", "`init`", "`inline`", "`ltl`", "`never`"])),
+                None => {
+                    return Err(self.tokens.unexpected(&[
+                        "a declaration",
+                        "`proctype`",
+                        "`active`",
+                        "`init`",
+                        "`inline`",
+                        "`ltl`",
+                        "`never`",
+                    ]));
+                }
             }
         }
         self.is_in_formula = true;
@@ -152,7 +183,10 @@ impl<'p> Parser<'p> {
         for &(proctype, given, span) in &self.runs {
             let Proctype { name, parameters, .. } = &self.program.proctypes[proctype];
             if given != parameters.len() {
-                let error = Diagnostic::at(span, format!("`{}` takes {} values, but gets {given}", name.text, parameters.len()));
+                let error = Diagnostic::at(
+                    span,
+                    format!("`{}` takes {} values, but gets {given}", name.text, parameters.len()),
+                );
                 return Err(error.place(name.span, "declared here"));
             }
         }
@@ -173,8 +207,11 @@ impl<'p> Parser<'p> {
             true if self.tokens.sees("[") => self.between("[", |this| this.size(0), "]")?,
             is_active => is_active.into(),
         };
-        let word = self.tokens.eat_any(&["proctype", "D_proctype"]).ok_or_else(|| self.tokens.unexpected(&["`proctype`"]))?;
-        let Some(Global::Proctype(number)) = self.global(self.tokens.peek()) else { return Err(self.tokens.unexpected(&["a name"])) };
+        let word =
+            self.tokens.eat_any(&["proctype", "D_proctype"]).ok_or_else(|| self.tokens.unexpected(&["`proctype`"]))?;
+        let Some(Global::Proctype(number)) = self.global(self.tokens.peek()) else {
+            return Err(self.tokens.unexpected(&["a name"]));
+        };
         self.tokens.take();
         (self.owner, self.program.proctypes[number].is_deterministic) = (Some(number), word != "proctype");
         self.tokens.expect("(")?;
@@ -182,7 +219,8 @@ impl<'p> Parser<'p> {
             self.declaration()?;
             self.tokens.eat(";");
         }
-        let wholes = self.locals.iter().map(|local| self.program.whole(*local, self.program.variables[*local].name.span));
+        let wholes =
+            self.locals.iter().map(|local| self.program.whole(*local, self.program.variables[*local].name.span));
         self.program.proctypes[number].parameters = wholes.flat_map(|whole| self.program.parts(&whole)).collect();
         for parameter in &self.program.proctypes[number].parameters {
             self.program.assigned.insert((parameter.variable, parameter.leaf));
@@ -192,9 +230,13 @@ impl<'p> Parser<'p> {
     }
 
     fn unit(&mut self, name: Name, purpose: Purpose) -> Parsed<usize> {
-        let is_alike = |own: &&Proctype| own.name.text == name.text || [own.purpose, purpose].iter().all(|own| matches!(own, Purpose::Trace | Purpose::NoTrace));
+        let is_alike = |own: &&Proctype| {
+            own.name.text == name.text
+                || [own.purpose, purpose].iter().all(|own| matches!(own, Purpose::Trace | Purpose::NoTrace))
+        };
         if let Some(earlier) = self.program.proctypes.iter().find(is_alike) {
-            return Err(Diagnostic::at(name.span, format!("there is a `{}` already", earlier.name.text)).place(earlier.name.span, "here"));
+            return Err(Diagnostic::at(name.span, format!("there is a `{}` already", earlier.name.text))
+                .place(earlier.name.span, "here"));
         }
         let number = self.add_proctype(name, purpose);
         self.owner = Some(number);
@@ -206,7 +248,8 @@ impl<'p> Parser<'p> {
         let provided = self.tokens.eat("provided").then(|| self.bracketed(Self::expr)).transpose()?;
         let body = self.braced()?;
         let proctype = &mut self.program.proctypes[number];
-        (proctype.priority, proctype.provided, proctype.body, proctype.end) = (priority, provided, body, self.tokens.last().span);
+        (proctype.priority, proctype.provided, proctype.body, proctype.end) =
+            (priority, provided, body, self.tokens.last().span);
         (self.owner, self.locals, self.is_at_start) = (None, Vec::new(), true);
         Ok(())
     }
@@ -217,7 +260,11 @@ impl<'p> Parser<'p> {
         }
         self.program.uses.priorities = true;
         let (span, priority) = (self.tokens.peek().span, self.constant()?);
-        if (0..=255).contains(&priority) { Ok(priority.max(1)) } else { Err(Diagnostic::at(span, "a priority is from 1 to 255")) }
+        if (0..=255).contains(&priority) {
+            Ok(priority.max(1))
+        } else {
+            Err(Diagnostic::at(span, "a priority is from 1 to 255"))
+        }
     }
 
     fn bracketed<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {

@@ -30,7 +30,8 @@ impl Parser<'_> {
     pub(super) fn braced(&mut self) -> Parsed<Vec<Stmt>> {
         self.scopes += 1;
         let inner = [&self.scope[..], &[self.scopes]].concat().into();
-        let (outer, locals, open) = (std::mem::replace(&mut self.scope, inner), self.locals.len(), self.tokens.peek().span);
+        let (outer, locals, open) =
+            (std::mem::replace(&mut self.scope, inner), self.locals.len(), self.tokens.peek().span);
         self.tokens.expect("{")?;
         let stmts = self.sequence()?;
         self.tokens.expect("}").map_err(|error| error.place(open, "opened here"))?;
@@ -45,7 +46,8 @@ impl Parser<'_> {
         while self.tokens.eat(";") {}
         while !is_over(self) {
             stmts.extend(self.nested(Self::step)?);
-            let needs_none = ["}", "else", "fi", "od"].iter().any(|own| self.tokens.last().is(own)) || self.tokens.peek().starts_line;
+            let needs_none = ["}", "else", "fi", "od"].iter().any(|own| self.tokens.last().is(own))
+                || self.tokens.peek().starts_line;
             if std::iter::from_fn(|| self.tokens.eat_any(&[";", "->"])).count() == 0 && !needs_none && !is_over(self) {
                 return Err(self.tokens.unexpected(&["`;`", "`->`"]));
             }
@@ -87,9 +89,15 @@ impl Parser<'_> {
         self.is_at_start = false;
         let mut stmts = match labels.last() {
             Some(Name { span, .. }) if self.tokens.sees_any(&CLOSERS) || self.tokens.sees_any(&[";", "->"]) => {
-                vec![self.made_up(StmtKind::Basic(Basic::Condition(ExprKind::Number(1).at(*span))), "skip".into(), *span)]
+                vec![self.made_up(
+                    StmtKind::Basic(Basic::Condition(ExprKind::Number(1).at(*span))),
+                    "skip".into(),
+                    *span,
+                )]
             }
-            Some(Name { span, .. }) if self.sees_declaration() => return Err(Diagnostic::at(*span, "a label cannot stand before a declaration")),
+            Some(Name { span, .. }) if self.sees_declaration() => {
+                return Err(Diagnostic::at(*span, "a label cannot stand before a declaration"));
+            }
             _ if self.tokens.eat("for") => self.for_loop()?,
             _ if self.tokens.eat("select") => self.select()?,
             _ => {
@@ -108,9 +116,15 @@ impl Parser<'_> {
                 let mut options = Vec::new();
                 while options.is_empty() || self.tokens.sees("::") {
                     self.tokens.expect("::")?;
-                    options.push(Some(self.sequence()?).filter(|own| !own.is_empty()).ok_or_else(|| self.tokens.unexpected(&["a statement"]))?);
+                    options.push(
+                        Some(self.sequence()?)
+                            .filter(|own| !own.is_empty())
+                            .ok_or_else(|| self.tokens.unexpected(&["a statement"]))?,
+                    );
                 }
-                self.tokens.expect(if word == "if" { "fi" } else { "od" }).map_err(|error| error.place(start, "opened here"))?;
+                self.tokens
+                    .expect(if word == "if" { "fi" } else { "od" })
+                    .map_err(|error| error.place(start, "opened here"))?;
                 StmtKind::Choice { repeats: word == "do", options }
             }
             Some("atomic") => StmtKind::Block(Braces::Atomic, self.braced()?),
@@ -135,7 +149,8 @@ impl Parser<'_> {
             })?),
             Some("printm") => Basic::Print(vec![self.bracketed(Self::expr)?]),
             Some("set_priority") => {
-                let (pid, priority) = self.bracketed(|this| Ok((this.expr()?, this.tokens.expect(",").and_then(|()| this.expr())?)))?;
+                let (pid, priority) =
+                    self.bracketed(|this| Ok((this.expr()?, this.tokens.expect(",").and_then(|()| this.expr())?)))?;
                 self.set_priority(pid, priority)
             }
             Some(_) => {
@@ -144,12 +159,16 @@ impl Parser<'_> {
                 return self.assignment(target.ok_or_else(error)?);
             }
             None if self.sees_run() => self.run(Target::Nowhere)?,
-            None if self.tokens.peek().is_word("_priority") && ["=", "++", "--"].iter().any(|own| self.tokens.ahead(1).is(own)) => {
+            None if self.tokens.peek().is_word("_priority")
+                && ["=", "++", "--"].iter().any(|own| self.tokens.ahead(1).is(own)) =>
+            {
                 let (old, symbol) = (self.primary()?, self.tokens.take());
                 let new = if symbol.is("=") { self.expr()? } else { stepped(old, symbol.is("++")) };
                 self.set_priority(ExprKind::Predefined(Predefined::Pid).at(span), new)
             }
-            None if self.tokens.peek().is_word("_") => return self.target().and_then(|target| self.tokens.expect("=").and_then(|()| self.assignment(target))),
+            None if self.tokens.peek().is_word("_") => {
+                return self.target().and_then(|target| self.tokens.expect("=").and_then(|()| self.assignment(target)));
+            }
             None if self.sees_variable() => match self.on_variable()? {
                 Some(kind) => return Ok(kind),
                 None => {
@@ -171,7 +190,11 @@ impl Parser<'_> {
         }
         let symbol = self.tokens.take();
         Ok(Some(StmtKind::Basic(match &*symbol.text {
-            "!" | "!!" => Basic::Send { channel: self.as_channel(variable)?, values: self.message(Self::spread)?, is_sorted: symbol.is("!!") },
+            "!" | "!!" => Basic::Send {
+                channel: self.as_channel(variable)?,
+                values: self.message(Self::spread)?,
+                is_sorted: symbol.is("!!"),
+            },
             "?" | "??" => Basic::Receive(self.receive(variable, symbol.is("??"))?),
             _ => {
                 self.tokens.rewind(start);
@@ -198,7 +221,10 @@ impl Parser<'_> {
     }
 
     fn sees_run(&self) -> bool {
-        (0..).map(|distance| self.tokens.ahead(distance)).find(|token| !token.is("(")).is_some_and(|token| token.is("run"))
+        (0..)
+            .map(|distance| self.tokens.ahead(distance))
+            .find(|token| !token.is("("))
+            .is_some_and(|token| token.is("run"))
     }
 
     fn run(&mut self, result: Target) -> Parsed<Basic> {
@@ -208,7 +234,11 @@ impl Parser<'_> {
         let (start, name) = (self.tokens.take().span, self.tokens.name()?);
         let Some(&Global::Proctype(proctype)) = self.program.globals.get(&name.text) else {
             let known = self.program.proctypes.iter().map(|own| &*own.name.text);
-            return Err(Diagnostic::at(name.span, format!("there is no proctype `{}`", name.text)).suggest(&name.text, known, "declare it"));
+            return Err(Diagnostic::at(name.span, format!("there is no proctype `{}`", name.text)).suggest(
+                &name.text,
+                known,
+                "declare it",
+            ));
         };
         let arguments = self.bracketed(|this| if this.tokens.sees(")") { Ok(Vec::new()) } else { this.values() })?;
         self.runs.push((proctype, arguments.len(), self.tokens.since(start)));
@@ -238,16 +268,28 @@ impl Parser<'_> {
             // Each message is taken from the front, and put back at the end.
             let (channel, parts) = (this.as_channel(whole)?, this.program.parts(&variable));
             let last = stepped(ExprKind::Length(channel.clone()).at(span), false);
-            let fields = parts.iter().map(|part| this.as_target(part.clone()).map(Field::Store)).collect::<Parsed<_>>()?;
+            let fields =
+                parts.iter().map(|part| this.as_target(part.clone()).map(Field::Store)).collect::<Parsed<_>>()?;
             let values = parts.into_iter().map(|part| ExprKind::Variable(part).at(span)).collect();
-            let receive = crate::front::promela::syntax::Receive { channel: channel.clone(), fields, is_random: false, keeps: false };
-            Ok((this.counter(span), (zero, last), vec![Basic::Receive(receive), Basic::Send { channel, values, is_sorted: false }]))
+            let receive = crate::front::promela::syntax::Receive {
+                channel: channel.clone(),
+                fields,
+                is_random: false,
+                keeps: false,
+            };
+            Ok((
+                this.counter(span),
+                (zero, last),
+                vec![Basic::Receive(receive), Basic::Send { channel, values, is_sorted: false }],
+            ))
         })?;
         let Stmt { text, span, .. } = self.stmt_since(start, StmtKind::Break);
         self.tokens.eat(";");
-        let made = |this: &Self, basic, words: &str| this.made_up(StmtKind::Basic(basic), format!("{text}: {words}"), span);
+        let made =
+            |this: &Self, basic, words: &str| this.made_up(StmtKind::Basic(basic), format!("{text}: {words}"), span);
         let (value, target) = (self.as_value(counter.clone())?, self.as_target(counter)?);
-        let mut round = vec![made(self, Basic::Condition(Expr::binary(Operator::LessOrEqual, value.clone(), high)), "goes on")];
+        let mut round =
+            vec![made(self, Basic::Condition(Expr::binary(Operator::LessOrEqual, value.clone(), high)), "goes on")];
         round.extend(rotation.into_iter().map(|basic| made(self, basic, "next message")));
         round.extend(self.braced()?);
         round.push(made(self, Basic::Assign(target.clone(), stepped(value, true)), "counts"));
@@ -258,7 +300,8 @@ impl Parser<'_> {
 
     fn counter(&mut self, span: Span) -> Reference {
         let (name, base) = (Name { text: "position".into(), span }, Base::Number(crate::ir::Bounds::STORABLE));
-        let leaves = vec![Leaf { path: name.text.to_string(), lengths: Vec::new(), base, initial: Initial::Values(Vec::new()) }];
+        let leaves =
+            vec![Leaf { path: name.text.to_string(), lengths: Vec::new(), base, initial: Initial::Values(Vec::new()) }];
         self.program.variables.push(Declared { name, base, length: None, owner: self.owner, is_hidden: false, leaves });
         self.program.whole(self.program.variables.len() - 1, span)
     }

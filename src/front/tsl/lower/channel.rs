@@ -4,7 +4,9 @@ use super::event::{Tag, Variant};
 use super::scope::{Kind, Scope};
 use super::{Lowered, Lowering};
 use crate::front::tsl::syntax::{self, Fault, Reference};
-use crate::ir::{Position, ComponentId, Expr, Fate, Message, Operator, Party, Queue, Role, StmtKind, Type, Variable, VariableId};
+use crate::ir::{
+    ComponentId, Expr, Fate, Message, Operator, Party, Position, Queue, Role, StmtKind, Type, Variable, VariableId,
+};
 use crate::source::Span;
 
 const MAX_CAPACITY: i64 = 255;
@@ -125,8 +127,12 @@ impl<'a> Lowering<'a> {
             for (fate, position) in itertools::iproduct!(fates, 0..positions) {
                 self.charge(capacity * (1 + fields.len()), span)?;
                 let keep = fate == Fate::Duplicated;
-                let take =
-                    StmtKind::Take { queue, position: Position::At(position), into: receipt.places.iter().cloned().map(Some).collect(), keep };
+                let take = StmtKind::Take {
+                    queue,
+                    position: Position::At(position),
+                    into: receipt.places.iter().cloned().map(Some).collect(),
+                    keep,
+                };
                 let payload = receipt.places.iter().cloned().map(Expr::Read).collect();
                 let mut variant = self.on_channel(process, number, fate, payload, vec![take.at(span)], span);
                 variant.body.extend(receipt.then.iter().cloned());
@@ -154,7 +160,10 @@ impl<'a> Lowering<'a> {
             Fate::Received => ("get", format!("gets from {channel}"), medium, agent),
             Fate::Duplicated => ("copy", format!("gets from {channel}, which keeps a copy"), medium, agent),
         };
-        body.push(StmtKind::Show(Message { fate, name: channel.clone(), from, to: vec![to], payload, legends: Vec::new() }).at(span));
+        body.push(
+            StmtKind::Show(Message { fate, name: channel.clone(), from, to: vec![to], payload, legends: Vec::new() })
+                .at(span),
+        );
         Variant {
             name: format!("{verb}_{channel}"),
             action: Some(format!("{who}{}{channel}", if matches!(fate, Fate::Sent | Fate::Lost) { '!' } else { '?' })),

@@ -10,9 +10,9 @@ use super::declare::enumeration_of;
 use super::scope::{Din, Scope};
 use super::{Lowered, Lowering, Reported};
 use crate::front::tsl::syntax::{self, EventKind};
-use crate::ir::{Position, 
-    Block, ComponentId, Expr, Fate, Message, Operator, Party, Queue, Role, Scalar, Stmt, StmtKind, Type, Variable,
-    VariableId,
+use crate::ir::{
+    Block, ComponentId, Expr, Fate, Message, Operator, Party, Position, Queue, Role, Scalar, Stmt, StmtKind, Type,
+    Variable, VariableId,
 };
 use crate::source::Span;
 
@@ -181,8 +181,14 @@ impl<'a> Lowering<'a> {
             to.push(Party::Component(lifelines[*line].process));
         }
         playing.payloads.insert(point, types);
-        let message =
-            Message { fate: Fate::Sent, name: name.clone(), from: Party::Component(sender), to, payload: values, legends: Vec::new() };
+        let message = Message {
+            fate: Fate::Sent,
+            name: name.clone(),
+            from: Party::Component(sender),
+            to,
+            payload: values,
+            legends: Vec::new(),
+        };
         Ok(self.on_link(sender, message, Expr::all(room), body, span))
     }
 

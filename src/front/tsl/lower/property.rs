@@ -13,7 +13,8 @@ use crate::source::Span;
 pub const DIALECT: Dialect = Dialect {
     line_comments: &["//", "-- ", "--\t", "--\n", "--\r", "---"],
     block_comment: Some(("/*", "*/")),
-    has_conditions: true, quantifiers_end: false,
+    has_conditions: true,
+    quantifiers_end: false,
 };
 
 impl<'a> Lowering<'a> {

@@ -243,7 +243,7 @@ impl<'a> Lowering<'a> {
                 let mut draft = self.draft((title.clone(), description), moves.clone(), variants, span)?;
                 draft.tags.push(tag.clone());
                 let command = Command {
-holder: None,
+                    holder: None,
                     heading: Some(title.clone()),
                     action: Some([title].into_iter().chain(&draft.command.action).join(" ")),
                     guard: Expr::all([guard.clone(), draft.command.guard]),
@@ -278,7 +278,7 @@ holder: None,
         let body: Block = variants.iter().flat_map(|variant| variant.body.iter().cloned()).collect();
         self.charge(body.len(), span)?;
         let command = Command {
-holder: None,
+            holder: None,
             action: Some(variants.iter().filter_map(|variant| variant.action.as_ref()).join(" "))
                 .filter(|own| !own.is_empty()),
             name,
