@@ -11,7 +11,7 @@ const ENDLESS: &str = "VERIFY Endless {
     PROCESS p[i : 1..12] { 0..9 : n = 0; EQUATION S[i]; }
     SCHEME S[i : 1..12] { TRANSACTION t { AGENTS { p[i] : { n := (n + 1) mod 10; }; } } }
     INVARIANT early := p[1].n = 0;
-    INVARIANT bounded := forall i : 1..12 . p[i].n < 10;
+    INVARIANT bounded := forall i : 1..12 . p[i].n * p[i].n != 50;
 }";
 
 #[test]
@@ -100,7 +100,7 @@ fn files_as_people_save_them_give_the_same_result() {
 fn compile_loses_no_file() {
     let desk = Desk::new();
     desk.write("out.smv", "precious");
-    desk.write("wide.tsl", "VERIFY W { PROCESS p { 0..99999 : n = 0; EQUATION STOP; } INVARIANT p.n * p.n >= 0; }");
+    desk.write("wide.tsl", "VERIFY W { PROCESS p { 0..99999 : n; EQUATION STOP; } INVARIANT p.n * p.n != 2; }");
     let refused = desk.run("compile wide.tsl --to smv -o out.smv");
     assert!(refused.status == 2 && refused.messages.contains("wide.tsl:1:") && refused.messages.contains("32 bits"));
     assert_eq!(desk.read("out.smv"), "precious");

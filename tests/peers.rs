@@ -50,10 +50,9 @@ fn spin_agrees_on_random_programs() {
         let (spin, report) = (Spin::new(&text), loaded.check());
         assert_eq!(spin.states(), Some(states), "{text}");
         let holds = |name| named(&report, name).verdict == Verdict::Holds;
-        // With a claim, Spin also stops at an assertion.
-        for name in
-            ["deadlock", "assertions"].into_iter().chain((holds("assertions") && states % 2 == 0).then_some("asked"))
-        {
+        // With a claim, Spin also stops at an assertion, and counts the claim as a process.
+        let is_comparable = holds("assertions") && !text.contains("_nr_pr");
+        for name in ["deadlock", "assertions"].into_iter().chain(is_comparable.then_some("asked")) {
             assert_eq!(spin.holds(name, false), holds(name), "{name}\n{text}");
         }
         Some(states)

@@ -80,8 +80,8 @@ fn every_logic_speaks_of_a_program() {
     let cases = [
         ("promela", promela, "AG EF full_up", true),
         ("promela", promela, "G F q@got", true),
-        ("promela", promela, "AG (took(c.send) -> seen == 0 && p:own < 2)", true),
-        ("promela", promela, "[c.send][c.send][c.send]ff && <c.send><c.receive>tt", true),
+        ("promela", promela, "AG (took(c!) -> seen == 0 && p:own < 2)", true),
+        ("promela", promela, "[c!.c!.c!]ff && <c!><c?>tt", true),
         ("promela", promela, "AG (seen == 1 -> q@got)", false),
         ("murphi", murphi, "forall i: id . AG EF busy[i]", true),
         ("murphi", murphi, "G F busy[id_0]", false),
@@ -98,7 +98,7 @@ fn every_logic_speaks_of_a_program() {
 fn a_failure_too_deep_for_the_breadth_first_search_is_found() {
     let text = "short steps; byte a, b, c;
         active proctype noise() { do :: a++ :: b++ :: c++ od }
-        active proctype clock() { do :: steps < 150 -> steps++ :: steps == 150 -> assert(a + b + c < 0) od }";
+        active proctype clock() { do :: steps < 150 -> steps++ :: steps == 150 -> assert(a * b * c == 257) od }";
     let mut options =
         Options { resources: resources(Engine::Native, 2), only: vec!["assertions".into()], ..interpreted() };
     options.resources.max_states = Some(3_000_000);

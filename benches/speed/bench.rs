@@ -62,4 +62,13 @@ impl Bench {
         assert!(same_states && result.output.contains("errors: 0"), "not {states} states: {}", result.output);
         result
     }
+
+    /// Rumur's search of `model.m` on one thread, with no reduction. It must see so many states.
+    pub fn rumur(&self, states: u64) -> Run {
+        self.run("rumur --threads 1 --symmetry-reduction off -o verifier.c model.m");
+        self.run("cc -O3 -w -march=native -std=c11 -mcx16 -o verifier verifier.c -lpthread");
+        let result = self.run("./verifier");
+        assert!(result.output.contains(&format!("\t{states} states,")), "not {states} states: {}", result.output);
+        result
+    }
 }

@@ -1,12 +1,13 @@
 //! Times Forsooth beside its peers, in one run, and prints the tables of the book's page on speed.
 //!
-//! `cargo bench --bench speed -- NAME` prints one part. It needs `spin`, `cc`, `maude` and GNU time.
+//! `cargo bench --bench speed -- NAME` prints one part. It needs `spin`, `rumur`, `cc`, `maude` and GNU time.
 
 mod algebra;
 mod bench;
 #[path = "../../tests/support/families.rs"]
 mod families;
 mod logic;
+mod peers;
 mod tsl;
 mod views;
 
@@ -17,6 +18,7 @@ type Part = fn(&Bench);
 const PARTS: &[(&str, Part)] = &[
     ("tsl", tsl::large),
     ("small", tsl::small),
+    ("peers", peers::same_states),
     ("networks", algebra::networks),
     ("terms", algebra::terms),
     ("ltl", logic::ltl),

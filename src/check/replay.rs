@@ -23,7 +23,6 @@ impl std::fmt::Display for Diverged {
 pub struct Replay<'r> {
     pub model: &'r Model,
     pub sources: &'r Sources,
-    /// Leaves alone the choices that slicing removed, so that they neither slow nor clutter a run.
     pub interpreter: Interpreter<'r>,
     program: &'r Program,
 }
@@ -38,7 +37,7 @@ pub struct Replayed<'p> {
 
 impl<'r> Replay<'r> {
     pub fn new(model: &'r Model, program: &'r Program, sources: &'r Sources) -> Self {
-        Self { model, sources, interpreter: Interpreter::new(model).pinning(program.sliced.clone()), program }
+        Self { model, sources, interpreter: program.replayer(model), program }
     }
 
     pub fn follow(&self, path: &PackedPath) -> Result<Replayed<'_>, Diverged> {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::outcome::Run;
 use super::replay::{Diverged, Replay, Replayed};
-use crate::ir::interpret::{Ending, Interpreter};
+use crate::ir::interpret::Ending;
 use crate::ir::{Atom, Expr, Fact, Model, Program, Stmt, StmtKind, Type};
 use crate::search::PackedPath;
 use crate::source::Diagnostic;
@@ -121,7 +121,7 @@ pub fn marks_at_start(replay: &Replay) -> Vec<usize> {
 /// A model must have an initial state, and no run-time error on the way to one.
 pub fn check_start(model: &Model, program: &Program, facts: &[u32], states: u64) -> Result<(), Diagnostic> {
     if Fact::ERROR.is_in(facts) && (states == 0 || !model.start_can_fail) {
-        let found = Interpreter::new(model).pinning(program.sliced.clone()).initial(|path| match path.ending {
+        let found = program.replayer(model).initial(|path| match path.ending {
             Ending::Error(fault, span) => {
                 ControlFlow::Break(Diagnostic::at(span, format!("run-time error in an initial state: {fault}")))
             }

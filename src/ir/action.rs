@@ -38,7 +38,7 @@ impl ActionPattern {
             (start == stem || (self.ignores_case && start.eq_ignore_ascii_case(stem)))
                 && (stem.len() < self.text.len()
                     || rest.is_empty()
-                    || (!self.is_exact && rest.starts_with(['(', '[', '.', ' '])))
+                    || (!self.is_exact && rest.starts_with(['(', '[', '.', ' ', '!', '?'])))
         })
     }
 }

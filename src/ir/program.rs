@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::interpret::Path;
+use super::interpret::{Interpreter, Path};
 use super::pass::{self, Keep};
 use super::{Cells, Expr, Layout, Model, Stmt, StmtKind};
 
@@ -81,6 +81,8 @@ pub struct Program {
     pub actions: Vec<u32>,
     /// For each cell, scratch ones included, whether slicing removed it.
     pub sliced: Vec<bool>,
+    /// Its initial block is a list of states, and says nothing of which choices the original's depend on.
+    lists_its_starts: bool,
     /// The fact that says of a state that a path from it passes a mark.
     pub marks: HashMap<usize, Fact>,
 }
@@ -104,6 +106,7 @@ impl Program {
             _ => false,
         });
         let ranges = pass::find_ranges(&mut model, |_| true);
+        let lists_its_starts = ranges.initial.is_some();
         pass::narrow(&mut model, ranges);
         pass::replace_queues(&mut model);
         let kept = pass::slice(&mut model, keep);
@@ -123,7 +126,13 @@ impl Program {
         let mut numbers = HashMap::new();
         let actions =
             (0..).zip(&model.commands).map(|(index, command)| *numbers.entry(&command.action).or_insert(index));
-        Self { actions: actions.collect(), model, cells, layout, shape, sliced, marks }
+        Self { actions: actions.collect(), model, cells, layout, shape, sliced, lists_its_starts, marks }
+    }
+
+    /// Runs the original model, but leaves alone the choices that slicing removed, so that they neither slow nor
+    /// clutter a run.
+    pub fn replayer<'m>(&self, original: &'m Model) -> Interpreter<'m> {
+        Interpreter::new(original).pinning(self.sliced.clone(), !self.lists_its_starts)
     }
 
     /// A step's label as engines give it, followed by zeros without end.

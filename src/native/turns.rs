@@ -44,10 +44,14 @@ impl Space for Native {
         }
         let (shape, mut firsts, mut later_facts) = (self.shape, vec![0; sink.buffer.len()], vec![0; facts.len()]);
         let mut turn = Turn::new(self, sink);
+        let is_whole = |record: &[u32]| self.commands[record[Shape::COMMAND] as usize].0 == NOBODY;
         let consume = &mut |records: &[u32]| {
+            if records.chunks_exact(shape.record()).all(is_whole) {
+                return (turn.out.sink.consume)(records);
+            }
             for record in records.chunks_exact(shape.record()) {
                 let source = record[Shape::SOURCE] as usize;
-                if self.commands[record[Shape::COMMAND] as usize].0 == NOBODY {
+                if is_whole(record) {
                     turn.out.write(record[Shape::SOURCE], record, &record[shape.target()..])?;
                 } else {
                     let own = &mut later_facts[source * shape.facts..][..shape.facts];

@@ -130,9 +130,16 @@ impl Set {
         (capacity * self.words * 4) as u64 + Table::bytes(capacity)
     }
 
-    #[inline(always)]
-    pub fn get(&self, number: u32) -> impl Iterator<Item = u32> {
-        self.key::<0>(number).iter().map(|word| word.load(Relaxed))
+    /// Copies the keys with some numbers to the start of every `stride` words.
+    pub fn read(&self, numbers: &[u32], words: &mut [u32], stride: usize) {
+        by_width!(self.read_all(numbers, words, stride));
+    }
+
+    fn read_all<const WORDS: usize>(&self, numbers: &[u32], words: &mut [u32], stride: usize) {
+        for (index, number) in numbers.iter().enumerate() {
+            let copy = &mut words[index * stride..][..self.width::<WORDS>()];
+            copy.iter_mut().zip(self.key::<WORDS>(*number)).for_each(|(word, stored)| *word = stored.load(Relaxed));
+        }
     }
 
     #[inline(always)]
@@ -337,7 +344,9 @@ mod tests {
             let numbers: HashMap<_, _> = keys.iter().zip(handles[0].numbers.iter().copied()).collect();
             assert_eq!(handles.iter().map(|handle| handle.added).sum::<u64>(), numbers.len() as u64);
             assert!(handles.iter().all(|handle| handle.numbers == handles[0].numbers));
-            assert!(numbers.into_iter().all(|(key, number)| set.get(number).eq(key.iter().copied())));
+            let mut stored = vec![0; all.words.len()];
+            set.read(&handles[0].numbers, &mut stored, words);
+            assert_eq!(stored, all.words);
         }
     }
 }

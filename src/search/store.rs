@@ -4,15 +4,17 @@
 
 use std::ops::Range;
 
+use wide::u32x4;
+
 use super::Stop;
 use super::set::{Full, Handle, Keys, Set};
 use crate::space::Shape;
 
-const MOST_LEAVES: usize = 64;
-
 /// Holds some of the words of each state; at the root, all of them.
 pub struct Store {
     words: Range<usize>,
+    /// The stripes that its words lie in.
+    stripes: u64,
     set: Set,
     halves: Option<Box<[Store; 2]>>,
 }
@@ -27,6 +29,8 @@ pub struct Cursor {
     changed: Vec<u32>,
     positions: Vec<u32>,
     keys: Vec<u32>,
+    /// At the root, the stripes that each record's step changes.
+    differences: Vec<u64>,
     halves: Option<Box<[Cursor; 2]>>,
 }
 
@@ -41,16 +45,17 @@ pub struct Steps<'s> {
 impl Store {
     /// A store that is full until it first grows.
     pub fn new(words: usize) -> Option<Self> {
-        Self::of_part(0..words, words.div_ceil(MOST_LEAVES).max(Shape::NARROW))
+        Self::of_part(0..words, stripe_width(words))
     }
 
-    fn of_part(words: Range<usize>, widest_leaf: usize) -> Option<Self> {
-        if words.len() <= widest_leaf {
-            return Some(Self { set: Set::new(words.len())?, words, halves: None });
+    fn of_part(words: Range<usize>, stripe: usize) -> Option<Self> {
+        let stripes = words.clone().fold(0, |all, word| all | 1 << (word / stripe));
+        if words.len() <= stripe.max(Shape::NARROW) {
+            return Some(Self { set: Set::new(words.len())?, words, stripes, halves: None });
         }
         let middle = words.start + words.len().div_ceil(2);
-        let halves = [Self::of_part(words.start..middle, widest_leaf)?, Self::of_part(middle..words.end, widest_leaf)?];
-        Some(Self { words, set: Set::new(2)?, halves: Some(halves.into()) })
+        let halves = [Self::of_part(words.start..middle, stripe)?, Self::of_part(middle..words.end, stripe)?];
+        Some(Self { words, stripes, set: Set::new(2)?, halves: Some(halves.into()) })
     }
 
     pub fn cursor(&self) -> Cursor {
@@ -90,17 +95,14 @@ impl Store {
 
     fn read_part(&self, cursor: &mut Cursor, states: &mut [u32], width: usize) {
         let (Some(halves), Some(cursors)) = (&self.halves, &mut cursor.halves) else {
-            for (state, number) in states.chunks_exact_mut(width).zip(&cursor.sources) {
-                state[self.words.clone()]
-                    .iter_mut()
-                    .zip(self.set.get(*number))
-                    .for_each(|(word, stored)| *word = stored);
-            }
-            return;
+            let start = self.words.start.min(states.len());
+            return self.set.read(&cursor.sources, &mut states[start..], width);
         };
+        cursor.keys.resize(2 * cursor.sources.len(), 0);
+        self.set.read(&cursor.sources, &mut cursor.keys, 2);
         for (side, (half, own)) in halves.iter().zip(cursors.iter_mut()).enumerate() {
             own.sources.clear();
-            own.sources.extend(cursor.sources.iter().map(|number| self.set.get(*number).nth(side).unwrap_or(0)));
+            own.sources.extend(cursor.keys.as_chunks::<2>().0.iter().map(|pair| pair[side]));
             half.read_part(own, states, width);
         }
     }
@@ -110,10 +112,21 @@ impl Store {
         let (count, known) = (steps.records.len() / steps.shape.record(), cursor.changed.len());
         cursor.changed.truncate(count);
         cursor.changed.extend(known as u32..count as u32);
-        self.insert_part(steps, cursor)
+        let mut differences = std::mem::take(&mut cursor.differences);
+        differences.clear();
+        if self.halves.is_some() && !steps.sources.is_empty() {
+            let shape = steps.shape;
+            differences.extend(steps.records.chunks_exact(shape.record()).map(|record| {
+                let before = &steps.sources[record[Shape::SOURCE] as usize * shape.state..][..shape.state];
+                different_stripes(before, &record[shape.target()..])
+            }));
+        }
+        let result = self.insert_part(steps, &differences, cursor);
+        cursor.differences = differences;
+        result
     }
 
-    fn insert_part(&self, steps: Steps, cursor: &mut Cursor) -> Result<(), Full> {
+    fn insert_part(&self, steps: Steps, differences: &[u64], cursor: &mut Cursor) -> Result<(), Full> {
         let Cursor { handle, changed, keys, halves: cursors, .. } = cursor;
         let (Some(halves), Some(cursors)) = (&self.halves, cursors) else {
             let (stride, offset) = (steps.shape.record(), steps.shape.target() + self.words.start);
@@ -124,6 +137,7 @@ impl Store {
             for (key, record) in keys.chunks_exact_mut(self.words.len()).zip(changed) {
                 match (key, &steps.records[*record as usize * stride + offset..]) {
                     ([first, second], [one, two, ..]) => (*first, *second) = (*one, *two),
+                    ([first, second, third], [one, two, three, ..]) => (*first, *second, *third) = (*one, *two, *three),
                     (key, words) => key.copy_from_slice(&words[..key.len()]),
                 }
             }
@@ -132,13 +146,13 @@ impl Store {
         keys.resize(2 * changed.len(), 0);
         let pairs = keys.as_chunks_mut::<2>().0;
         for (side, (half, own)) in halves.iter().zip(cursors.iter_mut()).enumerate() {
-            // Looking a short part up costs no more than seeing whether it has changed.
-            if steps.sources.is_empty() || half.words.len() <= Shape::NARROW {
+            if steps.sources.is_empty() {
                 own.changed.clone_from(changed);
-                half.insert_part(steps, own)?;
+                half.insert_part(steps, differences, own)?;
                 pairs.iter_mut().zip(&own.handle.numbers).for_each(|(pair, number)| pair[side] = *number);
-            } else if half.find_changes(steps, changed, own, pairs.iter_mut().map(|pair| &mut pair[side])) {
-                half.insert_part(steps, own)?;
+            } else if half.find_changes(steps, differences, changed, own, pairs.iter_mut().map(|pair| &mut pair[side]))
+            {
+                half.insert_part(steps, differences, own)?;
                 let numbers = own.positions.iter().zip(&own.handle.numbers);
                 numbers.for_each(|(position, number)| pairs[*position as usize][side] = *number);
             }
@@ -152,6 +166,7 @@ impl Store {
     fn find_changes<'n>(
         &self,
         steps: Steps,
+        differences: &[u64],
         records: &[u32],
         cursor: &mut Cursor,
         numbers: impl Iterator<Item = &'n mut u32>,
@@ -159,18 +174,11 @@ impl Store {
         let Cursor { sources, changed, positions, .. } = cursor;
         changed.resize(records.len(), 0);
         positions.resize(records.len(), 0);
-        let (stride, offset, length) =
-            (steps.shape.record(), steps.shape.target() + self.words.start, self.words.len());
-        let mut count = 0;
+        let (stride, mut count) = (steps.shape.record(), 0);
         for ((position, index), number) in (0..).zip(records).zip(numbers) {
-            let record = &steps.records[*index as usize * stride..];
-            let source = record[Shape::SOURCE] as usize;
-            let before = &steps.sources[source * steps.shape.state + self.words.start..][..length];
+            let source = steps.records[*index as usize * stride + Shape::SOURCE] as usize;
             (*number, changed[count], positions[count]) = (sources[source], *index, position);
-            count += usize::from(match (&record[offset..][..length], before) {
-                ([a, b, c, d], [e, f, g, h]) => (a ^ e) | (b ^ f) | (c ^ g) | (d ^ h) != 0,
-                (after, before) => after != before,
-            });
+            count += usize::from(differences[*index as usize] & self.stripes != 0);
         }
         changed.truncate(count);
         positions.truncate(count);
@@ -199,4 +207,24 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// A state's words are cut into at most 64 stripes of this many, so that one number says where a step changes it.
+fn stripe_width(words: usize) -> usize {
+    words.div_ceil(64)
+}
+
+/// A bit for each stripe in which two wide states differ.
+#[inline(always)]
+fn different_stripes(before: &[u32], after: &[u32]) -> u64 {
+    let width = stripe_width(before.len());
+    if width > 1 {
+        let stripes = before.chunks(width).zip(after.chunks(width));
+        return stripes.rfold(0, |all, (old, new)| all << 1 | u64::from(old != new));
+    }
+    let four_from = |start: usize| {
+        let lanes = |words: &[u32]| u32x4::from(&words[start..start + 4]);
+        u64::from(lanes(before).simd_eq(lanes(after)).to_bitmask() ^ 0xF) << start
+    };
+    (0..before.len() / 4).fold(four_from(before.len() - 4), |all, group| all | four_from(4 * group))
 }

@@ -22,6 +22,11 @@ use forsooth::native::Engine;
 use forsooth::search::Progress;
 use forsooth::source::{Diagnostic, Sources};
 
+/// A rayon worker that waits for another pool takes up more jobs meanwhile, until its stack overflows.
+fn apart<T: Send>(job: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| scope.spawn(job).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
 pub struct Loaded {
     pub text: String,
     pub sources: Sources,
@@ -154,7 +159,7 @@ pub fn interpreted() -> Options {
 
 impl Loaded {
     pub fn try_check(&self, options: &Options) -> Result<Report, Diagnostic> {
-        check::check(&self.model, &self.sources, options, &Strict::default())
+        apart(|| check::check(&self.model, &self.sources, options, &Strict::default()))
     }
 
     pub fn check(&self) -> Report {
@@ -162,7 +167,7 @@ impl Loaded {
     }
 
     pub fn size_with(&self, resources: &Resources) -> Result<Report, Diagnostic> {
-        check::size(&self.model, &self.sources, resources, &Strict::default())
+        apart(|| check::size(&self.model, &self.sources, resources, &Strict::default()))
     }
 
     /// `None` if it has more than so many states.

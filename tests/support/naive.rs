@@ -41,11 +41,11 @@ impl<'m> Naive<'m> {
         while let Some((state, _)) = nodes.get(source).cloned() {
             let mut successors = Vec::new();
             let enabled = interpreter.steps(&state, |path| {
-                if matches!(path.ending, Ending::Error(..)) || path.failed_assertion.is_some() {
+                if matches!(path.ending, Ending::Error(..)) || path.notes.failed_assertion.is_some() {
                     failure.get_or_insert(depths[source] + 1);
                 }
                 if path.ending == Ending::Completed {
-                    let payload = path.messages.iter().flat_map(|(_, payload)| payload.clone()).collect_vec();
+                    let payload = path.payloads.iter().flat_map(|(_, payload)| payload.clone()).collect_vec();
                     triples.insert((source, &model[path.command.unwrap()].name, payload, path.target.to_vec()));
                     successors.push((path.target.to_vec(), path.command));
                 }

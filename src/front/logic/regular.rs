@@ -73,8 +73,8 @@ fn name(cursor: &mut Cursor) -> Result<Option<Span>, Diagnostic> {
         0 => return Ok(None),
         length => cursor.advance(length),
     }
-    while cursor.attached().starts_with(['(', '[']) {
-        cursor.skip_group()?;
+    while let Some(next @ ('(' | '[' | '!' | '?')) = cursor.attached().chars().next() {
+        if "([".contains(next) { cursor.skip_group()? } else { cursor.advance(1) }
     }
     Ok(Some(cursor.since(start)))
 }

@@ -16,7 +16,7 @@ pub fn read(sources: &mut Sources, file: FileId, settings: &Settings) -> Read<Mo
     settings.refuse_other_process(&sources.stem(file))?;
     let preprocess::Preprocessed { tokens, macros, notes } =
         preprocess::preprocess(sources, file, settings).map_err(|error| vec![error])?;
-    let program = parser::program(tokens, sources.whole(file)).map_err(|error| vec![error])?;
+    let program = parser::program(sources, tokens, sources.whole(file)).map_err(|error| vec![error])?;
     let notes = [notes, program.notes.clone()].concat();
     let text = lower::Text { file, program, macros, settings: settings.clone() };
     let model =

@@ -207,6 +207,6 @@ impl Preprocessor<'_> {
             .expand(condition)?
             .into_iter()
             .map(|token| if token.kind == Kind::Name { truth(false, &token) } else { token });
-        Ok(parser::constant(expanded.collect(), Span { start: span.end, ..span })? != 0)
+        Ok(parser::constant(self.sources, expanded.collect(), Span { start: span.end, ..span })? != 0)
     }
 }

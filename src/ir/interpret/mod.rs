@@ -79,6 +79,7 @@ pub struct Interpreter<'m> {
     ranks: Arc<[Rank]>,
     /// Cells that `choose` leaves as they are.
     pinned: Vec<bool>,
+    pins_the_start: bool,
     /// The values that `choose` tries first.
     preferred: Vec<i64>,
 }
@@ -103,15 +104,16 @@ impl<'m> Interpreter<'m> {
                 .collect(),
             ranks: model.ranks().into(),
             pinned: vec![false; cells.bounds.len()],
+            pins_the_start: false,
             preferred: Vec::new(),
             cells: cells.into(),
         }
     }
 
-    /// Follows only the paths on which `choose` does not change the pinned cells.
-    pub fn pinning(self, mut pinned: Vec<bool>) -> Self {
+    /// Follows only the paths on which `choose` does not change the pinned cells: in steps, and perhaps at the start.
+    pub fn pinning(self, mut pinned: Vec<bool>, pins_the_start: bool) -> Self {
         pinned.resize(self.pinned.len(), false);
-        Self { pinned, ..self }
+        Self { pinned, pins_the_start, ..self }
     }
 
     /// Follows the same paths, but first the one whose choices agree with a state.
@@ -126,7 +128,11 @@ impl<'m> Interpreter<'m> {
     /// Visits every path through the initial block.
     pub fn initial<B>(&self, mut visit: impl FnMut(Path<'_, 'm>) -> ControlFlow<B>) -> ControlFlow<B> {
         let (source, mut tally) = (self.cells.least_state(), Tally::default());
-        self.paths(None, None, &source, &mut self.run(), &mut tally, &mut |path| visit(path.checked()))
+        let unpinned = (!self.pins_the_start).then(|| self.clone().pinning(Vec::new(), false));
+        unpinned
+            .as_ref()
+            .unwrap_or(self)
+            .paths(None, None, &source, &mut self.run(), &mut tally, &mut |path| visit(path.checked()))
     }
 
     /// Visits every path from `state`, and says whether the state is live: whether a command was enabled, and

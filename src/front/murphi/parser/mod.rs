@@ -79,6 +79,10 @@ impl Parser {
                 items.extend(self.declarations()?.into_iter().map(Item::Declaration));
             } else if self.tokens.sees_any(&["procedure", "function"]) {
                 items.push(Item::Routine(self.routine()?));
+            } else if ["externfun", "externproc"].iter().any(|word| self.sees_word(word, |_| true)) {
+                let word = self.tokens.take();
+                return Err(Diagnostic::at(word.span, format!("`{}` is not supported", word.text))
+                    .hint("a model never runs code"));
             } else {
                 let expected = [
                     "`const`",

@@ -305,13 +305,13 @@ impl<'l> Lowering<'l> {
         let (id, flow) = (context.process.unwrap_or(0), self.flow(context));
         let head = flow.head(step).unwrap_or(step);
         let body = self.effect(head, &way, context)?;
-        let verb = if matches!(flow[head].kind, Kind::Basic(Basic::Send { .. })) { "send" } else { "receive" };
+        let verb = if matches!(flow[head].kind, Kind::Basic(Basic::Send { .. })) { '!' } else { '?' };
         let label = flow
             .labels
             .iter()
             .find(|(_, node)| [location, step].contains(node))
             .map(|(label, _)| format!("{}[{}]", label.text, self.processes[id].pid));
-        let action = way.channel.map(|(number, _)| format!("{}.{verb}", self.channel_name(number))).or(label);
+        let action = way.channel.map(|(number, _)| format!("{}{verb}", self.channel_name(number))).or(label);
         let (span, name) = (
             flow[step].span,
             format!("{} line {}", self.model[ComponentId(id)].name, self.sources.position(flow[step].span).line),

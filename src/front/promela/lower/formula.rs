@@ -152,7 +152,7 @@ impl Vocabulary for Lowering<'_> {
 
     fn condition(&mut self, text: Span, (): &()) -> Read<Atom> {
         let tokens = preprocess::expand(self.sources, text, &self.text.macros);
-        let expr = tokens.and_then(|tokens| parser::condition(tokens, text, &mut self.program.clone()));
+        let expr = tokens.and_then(|tokens| parser::condition(self.sources, tokens, text, &mut self.program.clone()));
         expr.and_then(|expr| self.atom(&expr)).map_err(|error| vec![error])
     }
 

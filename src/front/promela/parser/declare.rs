@@ -142,6 +142,9 @@ impl Parser<'_> {
 
     fn declarator(&mut self, mut base: Base, is_hidden: bool) -> Parsed<Declared> {
         let name = self.tokens.name()?;
+        if base == Base::Channel && &*name.text == "STDIN" {
+            return Err(Diagnostic::at(name.span, "`STDIN` is not supported").hint("choose the input with `select`"));
+        }
         if base == Base::Number(Bounds::only(0)) {
             self.tokens.expect(":")?;
             let Kind::Number(bits @ 1..=32) = self.tokens.peek().kind else {

@@ -12,12 +12,13 @@ use itertools::Itertools;
 
 use super::syntax::{Expr, Global, Name, Proctype, Program, Purpose};
 use crate::source::tokens::{Descent, Kind, Parsed, Stream, Token};
-use crate::source::{Diagnostic, Span};
+use crate::source::{Diagnostic, Sources, Span};
 
 /// Spin's limit.
 pub const MOST_PROCESSES: usize = 255;
 
 struct Parser<'p> {
+    sources: &'p Sources,
     tokens: Stream,
     program: &'p mut Program,
     inlines: inline::Inlines,
@@ -44,7 +45,7 @@ impl Descent for Parser<'_> {
     }
 }
 
-pub fn program(tokens: Vec<Token>, whole: Span) -> Parsed<Program> {
+pub fn program(sources: &Sources, tokens: Vec<Token>, whole: Span) -> Parsed<Program> {
     let mut program = Program::default();
     program.mtypes.insert("".into(), Vec::new());
     let heads = tokens
@@ -52,7 +53,7 @@ pub fn program(tokens: Vec<Token>, whole: Span) -> Parsed<Program> {
         .tuple_windows()
         .filter(|(word, name)| (word.is("proctype") || word.is("D_proctype")) && name.kind == Kind::Name);
     let names = heads.map(|(_, name)| Name { text: name.text.clone(), span: name.span }).collect_vec();
-    let mut parser = Parser::new(tokens, whole, &mut program);
+    let mut parser = Parser::new(sources, tokens, whole, &mut program);
     for name in names {
         let number = parser.add_proctype(name.clone(), Purpose::Process);
         parser.define(&name, Global::Proctype(number))?;
@@ -62,23 +63,24 @@ pub fn program(tokens: Vec<Token>, whole: Span) -> Parsed<Program> {
 }
 
 /// A condition of the preprocessor.
-pub fn constant(tokens: Vec<Token>, end: Span) -> Parsed<i64> {
+pub fn constant(sources: &Sources, tokens: Vec<Token>, end: Span) -> Parsed<i64> {
     let mut program = Program::default();
-    let mut parser = Parser::new(tokens, end, &mut program);
+    let mut parser = Parser::new(sources, tokens, end, &mut program);
     parser.constant().and_then(|value| parser.tokens.expect_end().map(|()| value))
 }
 
 /// A part of a formula.
-pub fn condition(tokens: Vec<Token>, whole: Span, program: &mut Program) -> Parsed<Expr> {
-    let mut parser = Parser::new(tokens, whole, program);
+pub fn condition(sources: &Sources, tokens: Vec<Token>, whole: Span, program: &mut Program) -> Parsed<Expr> {
+    let mut parser = Parser::new(sources, tokens, whole, program);
     parser.is_in_formula = true;
     parser.expr().and_then(|condition| parser.tokens.expect_end().map(|()| condition))
 }
 
 impl<'p> Parser<'p> {
-    fn new(tokens: Vec<Token>, whole: Span, program: &'p mut Program) -> Self {
+    fn new(sources: &'p Sources, tokens: Vec<Token>, whole: Span, program: &'p mut Program) -> Self {
         let (inlines, locals, runs) = Default::default();
         Self {
+            sources,
             tokens: Stream::new(tokens, whole),
             program,
             inlines,

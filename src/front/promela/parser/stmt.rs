@@ -15,11 +15,26 @@ const LONGEST_TEXT: usize = 40;
 const CLOSERS: [&str; 4] = ["}", "::", "fi", "od"];
 
 impl Parser<'_> {
-    /// A statement that is the tokens from a position on.
-    pub(super) fn stmt_since(&self, start: usize, kind: StmtKind) -> Stmt {
-        let tokens = self.tokens.slice(start..self.tokens.position());
-        let text = spelling(tokens.iter().take(LONGEST_TEXT)) + if tokens.len() > LONGEST_TEXT { " ..." } else { "" };
-        self.made_up(kind, text, self.tokens.since(tokens[0].span))
+    /// A statement that is the tokens from a position on. Its text is as written, unless it is only a part of that.
+    pub(super) fn stmt_since(&self, start: usize, mut kind: StmtKind) -> Stmt {
+        let (before, tokens) =
+            (&self.tokens.slice(start - 1..start)[0], self.tokens.slice(start..self.tokens.position()));
+        let span = self.tokens.since(tokens[0].span);
+        let is_whole = before.span != tokens[0].span
+            && self.tokens.peek().span.start >= span.end
+            && span.end == self.tokens.last().span.end;
+        let text = match is_whole && self.inlines.open.is_empty() && !self.sources.excerpt(span).contains(['#', '/']) {
+            true => self.sources.excerpt(span),
+            false => spelling(tokens.iter().take(LONGEST_TEXT)) + if tokens.len() > LONGEST_TEXT { " ..." } else { "" },
+        };
+        // The call of an `inline` that is one `d_step` says more than its text does.
+        if let StmtKind::Block(Braces::Plain, inner) = &mut kind
+            && let [only @ Stmt { kind: StmtKind::Block(Braces::DStep, _), .. }] = &mut inner[..]
+            && !tokens[0].is("{")
+        {
+            (only.text, only.span) = (text.clone(), span);
+        }
+        self.made_up(kind, text, span)
     }
 
     fn made_up(&self, kind: StmtKind, text: String, span: Span) -> Stmt {

@@ -17,7 +17,6 @@ pub struct Analysis {
     types: Model,
     found: Vec<Vec<Option<Bounds>>>,
     growth: Vec<u8>,
-    /// The scalars that change only as a component moves or is started.
     private: Vec<Vec<VariableId>>,
     /// `None` for a location that has not been reached.
     standings: Vec<Vec<Option<Standing>>>,
@@ -72,33 +71,7 @@ impl Analysis {
         let (cells, count) = (Cells::of(model), model.variables.len());
         let mut controlled = vec![None; count];
         model.component_ids().for_each(|id| controlled[model[id].control.0] = Some(id));
-        let mut is_private = model
-            .variables
-            .iter()
-            .map(|own| {
-                own.in_state()
-                    && own.indices().is_empty()
-                    && matches!(&own.ty, Type::Data { element, .. } if element.is_number())
-            })
-            .collect_vec();
-        for command in &model.commands {
-            let written = command.writes().collect_vec();
-            let involved = command
-                .moves
-                .iter()
-                .map(|step| step.component)
-                .chain(written.iter().filter_map(|id| controlled[id.0]))
-                .collect_vec();
-            written
-                .iter()
-                .for_each(|id| is_private[id.0] &= model[*id].owner.is_some_and(|owner| involved.contains(&owner)));
-        }
-        let mut private = vec![Vec::new(); model.components.len()];
-        for id in model.variable_ids().filter(|id| is_private[id.0] && controlled[id.0].is_none()) {
-            let has_room =
-                |owner: &ComponentId| private[owner.0].len() * model[*owner].locations.len() < MOST_AT_LOCATIONS;
-            model[id].owner.filter(has_room).into_iter().for_each(|owner| private[owner.0].push(id));
-        }
+        let private = private_scalars(model, &controlled);
         let values = |id: VariableId| match &model[id].ty {
             Type::Data { .. } if model[id].in_state() => vec![
                 initial
@@ -284,6 +257,33 @@ impl Analysis {
             None => local.retain(|(id, _), _| *id != place.variable),
         }
     }
+}
+
+/// For each component, the numbers that change only as it moves; or, if they are its own, as it is started.
+fn private_scalars(model: &Model, controlled: &[Option<ComponentId>]) -> Vec<Vec<VariableId>> {
+    let mut keepers: Vec<Option<Vec<ComponentId>>> = vec![None; model.variables.len()];
+    for command in &model.commands {
+        let written = command.writes().collect_vec();
+        let started = written.iter().filter_map(|id| controlled[id.0]).collect_vec();
+        for id in written {
+            let movers = command.moves.iter().map(|step| step.component);
+            let involved = movers.chain(model[id].owner.filter(|owner| started.contains(owner))).collect_vec();
+            keepers[id.0].get_or_insert_with(|| involved.clone()).retain(|own| involved.contains(own));
+        }
+    }
+    let mut private = vec![Vec::new(); model.components.len()];
+    for (id, keepers) in model.variable_ids().zip(keepers) {
+        let (own, keepers) = (&model[id], keepers.unwrap_or_default());
+        let is_scalar =
+            own.indices().is_empty() && matches!(&own.ty, Type::Data { element, .. } if element.is_number());
+        let keeper = own.owner.filter(|owner| keepers.contains(owner)).or(keepers.first().copied());
+        if let Some(keeper) = keeper.filter(|_| own.in_state() && is_scalar && controlled[id.0].is_none())
+            && private[keeper.0].len() * model[keeper].locations.len() < MOST_AT_LOCATIONS
+        {
+            private[keeper.0].push(id);
+        }
+    }
+    private
 }
 
 fn widened(bounds: Bounds, growth: &mut u8, declared: Bounds) -> Bounds {

@@ -12,7 +12,7 @@ use analysis::Analysis;
 pub struct Ranges {
     pub variables: Vec<Variable>,
     /// `None` if the types are as declared.
-    initial: Option<Vec<Vec<i64>>>,
+    pub initial: Option<Vec<Vec<i64>>>,
 }
 
 /// Finds the ranges of the variables of the types that `is_wanted` accepts, and leaves out the tests whose results
