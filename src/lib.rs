@@ -30,6 +30,7 @@ pub mod front;
 pub mod ir;
 pub mod lts;
 pub mod native;
+pub mod reduce;
 pub mod report;
 pub mod search;
 pub mod source;

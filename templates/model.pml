@@ -17,11 +17,10 @@ bool started = false, rejected = false;
 {%- if !observed.is_empty() %}
 bool observed[{{ observed.len() }}];
 
-inline observe() {
-{%- for condition in observed %}
-    observed[{{ loop.index0 }}] = {{ condition }};
+#define observe()
+{%- for condition in observed %} \
+    observed[{{ loop.index0 }}] = {{ condition }}{% if !loop.last %};{% endif %}
 {%- endfor %}
-}
 {%- endif %}
 {% for process in processes %}
 {% if initial.is_none() %}active {% endif %}proctype {{ process.name }}() {

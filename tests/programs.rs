@@ -271,3 +271,42 @@ fn bad_programs_get_a_located_message_that_names_the_cause() {
         assert!(message.contains(cause) && message.contains("model."), "{message}");
     }
 }
+
+#[test]
+fn range_analysis_carries_a_variable_through_steps_that_do_not_mention_it() {
+    let text = "byte x, g, h, k, m;
+        active proctype p() {
+            if :: x == 0 -> goto test :: x == 0 -> goto set fi;
+        test: assert(x != 120); goto done;
+        set: if :: d_step { x = 100; x = 1 } :: x = 2 :: x = 3 :: x = 4 :: x = 5 :: x = 70 :: x = g fi;
+            m == 0; goto test;
+        done: skip
+        }
+        active proctype q() { end: do :: g = h :: h = k :: k = 120 od }";
+    assert_eq!(failing(&program("promela", text).check()), ["assertions"]);
+}
+
+#[test]
+fn actions_are_seen_inside_atomic_sequences_and_on_channels_that_are_passed_on() {
+    let cases = [
+        ("byte x; active proctype p() { atomic { c!1; d!1; x == 0; x = 1 } }", "F took(c!)"),
+        ("proctype p(chan link) { sent: link!1; done: skip } init { run p(d) }", "<true*.d!.done>tt && [true*.c!]ff"),
+        ("byte v; init { c!1; c??eval(len(c)); done: skip }", "<true*.c?.done>tt"),
+    ];
+    for (text, formula) in cases {
+        let text = format!("chan c = [1] of {{ byte }}; chan d = [1] of {{ byte }}; {text}");
+        let report = try_asking(&*shipped("promela"), &text, formula, Settings::default()).unwrap().check();
+        assert_eq!(named(&report, "formula").verdict, Verdict::Holds, "{formula}");
+    }
+    let chain = try_asking(&*shipped("promela"), "bit a; init { skip }", "a -> a -> [] a", Settings::default());
+    assert!(chain.err().unwrap().contains("in two ways"));
+}
+
+#[test]
+fn the_last_of_many_start_states_gets_the_room_that_it_needs() {
+    let text = "var x: 0..9;
+        function same(n: 0..9): 0..9; begin if n = 0 then return 0 else return same(n - 1) + 1 end end;
+        ruleset i: 0..300 do startstate x := 0; if i = 300 then x := 9 end; x := same(x) end end;
+        rule x := 9 - x end; invariant \"low\" x != 5";
+    assert_eq!(failing(&program("murphi", text).check()), [""; 0]);
+}

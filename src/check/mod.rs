@@ -25,7 +25,7 @@ use std::time::Instant;
 pub use activity::activity;
 pub use behaviour::{Compared, Comparison, View, compare, view};
 pub use game::{Ending, Opponent};
-pub use outcome::{Assignment, Check, Figures, NeverRan, Remark, Report, Run, Step, Transfer, Verdict};
+pub use outcome::{Assignment, Check, Figures, NeverRan, Reduction, Remark, Report, Run, Step, Transfer, Verdict};
 pub use room::with_likely_room;
 pub use simulation::{Choice, MOST_CHOICES, Simulation};
 
@@ -68,6 +68,9 @@ pub struct Options {
     pub keep_going: bool,
     /// Make no reduction that changes the number of states.
     pub exact: bool,
+    /// How many states a search has before it leaves out orders of independent steps. By default, enough for small
+    /// models to have shortest counterexamples.
+    pub whole_until: Option<u64>,
 }
 
 impl Options {
@@ -227,8 +230,8 @@ impl<'c> Context<'c> {
 
     fn report(&self, model: &Model) -> Report {
         let inputs = model.variable_ids().filter(|id| model[*id].role == Role::Input).map(|id| model.full_name(id));
-        let (figures, checks, sliced, never_ran) = Default::default();
-        Report { model: model.name.clone(), figures, checks, inputs: inputs.collect(), sliced, never_ran }
+        let (figures, checks, sliced, reductions, never_ran) = Default::default();
+        Report { model: model.name.clone(), figures, checks, inputs: inputs.collect(), sliced, reductions, never_ran }
     }
 
     fn in_pool<T: Send>(
@@ -277,7 +280,7 @@ impl<'c> Context<'c> {
                 }
                 job(search, &program)
             };
-            self.on_stage(model, &program, |stage| stage.search(explore))
+            self.on_stage(model, &program, |stage| stage.search(stage.space, explore))
         })
     }
 }

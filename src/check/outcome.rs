@@ -16,6 +16,8 @@ pub struct Report {
     pub inputs: Vec<String>,
     /// The variables that were left out of the search, because no check depends on them.
     pub sliced: Vec<String>,
+    /// What else has kept the number of states down.
+    pub reductions: Vec<Reduction>,
     /// Known only after a complete search.
     pub never_ran: Vec<NeverRan>,
 }
@@ -154,4 +156,12 @@ impl Report {
         let occurs = |verdict: &Verdict| self.checks.iter().any(|check| check.verdict == *verdict);
         [Verdict::Fails, Verdict::Unknown].into_iter().find(occurs).unwrap_or(Verdict::Holds)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reduction {
+    DeadVariables,
+    PartialOrder,
+    Symmetry,
 }

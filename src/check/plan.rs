@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::question::{Question, Subject};
 use super::safety::Alarm;
 use crate::ir::pass::{self, Keep};
-use crate::ir::{Cells, Expr, Fact, Formula, Model, Program, Role, StmtKind};
+use crate::ir::{Cells, Expr, Fact, Formula, Model, Order, Program, Role, StmtKind};
+use crate::reduce::Symmetry;
 use crate::search::{Node, Unfolding};
 
 pub type Facts = HashMap<Expr, Fact>;
@@ -40,6 +41,9 @@ pub struct Plan {
     pub violations: Facts,
     /// For each question, what refutes it on the spot.
     pub alarms: Vec<Vec<(Fact, Alarm)>>,
+    /// The facts that rule out the renaming of states. `None` if the questions do.
+    pub order_shows: Option<Vec<Fact>>,
+    pub may_thin: bool,
 }
 
 impl Plan {
@@ -59,6 +63,7 @@ impl Plan {
                 _ => vec![stmt],
             });
         }
+        let is_about_steps = questions.iter().any(|question| question.asks_about_steps(original));
         pass::remember_steps(&mut model);
 
         let (mut watched, mut violations) = (Vec::new(), HashMap::new());
@@ -98,11 +103,19 @@ impl Plan {
             .iter()
             .flat_map(|property| &property.premises)
             .for_each(|premise| _ = watch(&!premise.condition.clone()));
+        // Each premise may speak of one member.
+        let may_rename = !exact
+            && !is_about_steps
+            && model.properties.iter().all(|property| property.premises.is_empty())
+            && Symmetry::pays(&model);
+        let hazards = [Expr::Passes(Order::SHOWS), Expr::any(model.order.hazards.iter().cloned())];
+        let order_shows = may_rename.then(|| hazards.map(|hazard| watch(&!hazard)).into());
         // Leaving a variable out would turn steps into loops.
         let minds_loops = model.loops_are_deadlocks && questions.iter().any(|own| own.subject == Subject::Deadlock);
         let keep = if exact || minds_loops { Keep::DistinctStates } else { Keep::Nothing };
         let program = Program::new(Model { watched, ..model.clone() }, keep, false);
-        Self { model, program, violations, alarms }
+        let may_thin = keep == Keep::Nothing && model.lazy.is_none() && !model.loops_are_deadlocks;
+        Self { model, program, violations, alarms, order_shows, may_thin }
     }
 
     /// The condition must be one that is watched.
@@ -119,6 +132,7 @@ impl Plan {
     pub fn sliced_variables(&self) -> Vec<String> {
         let (model, cells) = (&self.model, Cells::of(&self.model));
         let declared = model.variable_ids().filter(|id| matches!(model[*id].role, Role::Declared | Role::Input));
-        declared.filter(|id| self.program.sliced[cells.first(*id)]).map(|id| model.full_name(id)).collect()
+        let is_left_out = |cell: usize| self.program.sliced[cell] && !self.program.constant[cell];
+        declared.filter(|id| is_left_out(cells.first(*id))).map(|id| model.full_name(id)).collect()
     }
 }

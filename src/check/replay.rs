@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::outcome::{Assignment, Remark, Run, Step, Transfer};
 use crate::ir::interpret::{Ending, Interpreter, Path};
 use crate::ir::{CommandId, Model, Program, Role, Scalar, Type, VariableId};
-use crate::search::PackedPath;
 use crate::source::{Sources, Span};
+use crate::space::PackedPath;
 
 /// The interpreter cannot do what the search says it did.
 #[derive(Debug)]
@@ -74,9 +74,7 @@ impl<'r> Replay<'r> {
     }
 
     fn reaches(&self, path: &Path, packed: &[u32]) -> bool {
-        let mut own = vec![0; packed.len()];
-        self.program.layout.pack(path.target, &mut own);
-        path.ending == Ending::Completed && own == packed
+        path.ending == Ending::Completed && self.program.stands_for(packed, path.target)
     }
 
     pub fn shown(&self) -> impl Iterator<Item = VariableId> {

@@ -8,8 +8,8 @@ use super::outcome::Run;
 use super::replay::{Diverged, Replay, Replayed};
 use crate::ir::interpret::Ending;
 use crate::ir::{Atom, Expr, Fact, Model, Program, Stmt, StmtKind, Type};
-use crate::search::PackedPath;
 use crate::source::Diagnostic;
+use crate::space::PackedPath;
 
 /// The most steps that a deadlock's explanation lists as held up.
 const MOST_HELD_UP: usize = 8;
@@ -100,7 +100,9 @@ fn explain_failure(replay: &Replay, replayed: &mut Replayed) -> Result<(), Diver
 /// A run of no steps, if the way to an initial state has a false assertion or a run-time error.
 pub fn failure_at_start(replay: &Replay) -> Option<Run> {
     let found = replay.interpreter.initial(|path| {
-        let Some((text, span)) = path.failure(replay.sources) else { return ControlFlow::Continue(()) };
+        // The search asks for the room that such a path lacks, and then everything starts again.
+        let failure = path.failure(replay.sources).filter(|_| path.notes.needs.is_empty());
+        let Some((text, span)) = failure else { return ControlFlow::Continue(()) };
         let mut replayed = replay.at(path.target.to_vec());
         replayed.remark(format!("on the way to an initial state, {text}"), Some(span));
         ControlFlow::Break(replayed.finish())
@@ -112,8 +114,10 @@ pub fn failure_at_start(replay: &Replay) -> Option<Run> {
 pub fn marks_at_start(replay: &Replay) -> Vec<usize> {
     let mut marks = Vec::new();
     if Stmt::all_in(&replay.model.initial).iter().any(|stmt| matches!(stmt.kind, StmtKind::Mark(_))) {
-        let _ =
-            replay.interpreter.initial(|path| ControlFlow::<()>::Continue(marks.extend_from_slice(&path.notes.marks)));
+        let _ = replay.interpreter.initial(|path| {
+            marks.extend_from_slice(&path.notes.marks);
+            ControlFlow::<()>::Continue(())
+        });
     }
     marks
 }

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::outcome::{Figures, NeverRan, Remark, Report, Run, Verdict};
+use super::outcome::{Figures, NeverRan, Reduction, Remark, Report, Run, Verdict};
 use super::plan::Plan;
 use super::question::{Question, Subject};
 use super::replay::{Diverged, Replay};
@@ -13,12 +13,15 @@ use super::safety::{self, Alarm};
 use super::stage::Stage;
 use super::{Context, Halt, NO_FAIR_RUN, Options, temporal};
 use crate::ir::{Expr, Fact, Model, Property};
-use crate::search::{Coverage, PackedPath, Probe, Search, Stop, Unfolding};
+use crate::reduce::{Stubborn, Symmetric, Symmetry};
+use crate::search::{Coverage, Probe, Search, Stop, Thinning, Unfolding};
 use crate::source::Diagnostic;
+use crate::space::{PackedPath, Space};
 
 /// How many more states the open checks get once one has failed.
 const STATES_AFTER_FAILURE: u64 = 3_000_000;
 const STATES_AT_FIRST: u64 = 2000;
+const STATES_LEFT_WHOLE: u64 = 5000;
 
 pub fn answer(
     model: &Model,
@@ -40,7 +43,7 @@ pub fn answer(
         let own: Vec<_> = own.collect();
         let plan = Plan::new(model, &own, options.exact);
         let replay = Replay::new(&plan.model, &plan.program, context.sources);
-        let (figures, coverage) = context.on_stage(&plan.model, &plan.program, |stage| {
+        let (figures, coverage, reductions) = context.on_stage(&plan.model, &plan.program, |stage| {
             let mut session = Session {
                 plan: &plan,
                 replay,
@@ -50,9 +53,10 @@ pub fn answer(
                 failed_at,
                 figures: None,
                 coverage: None,
+                reductions: Vec::from_iter(plan.program.has_dead_variables().then_some(Reduction::DeadVariables)),
             };
             let figures = session.run()?;
-            Ok((figures, session.coverage))
+            Ok((figures, session.coverage, session.reductions))
         })?;
         if std::mem::take(&mut is_first) {
             let idle = |coverage: Coverage| {
@@ -64,6 +68,7 @@ pub fn answer(
                 place: context.sources.position(own.span),
             });
             (report.figures, report.never_ran, report.sliced) = (figures, never_ran.collect(), plan.sliced_variables());
+            report.reductions = reductions;
         }
     }
     Ok(())
@@ -87,6 +92,7 @@ struct Session<'s, 'q> {
     figures: Option<Figures>,
     /// What there is in the whole space, if that has been seen.
     coverage: Option<Coverage>,
+    reductions: Vec<Reduction>,
 }
 
 impl<'s> Session<'s, '_> {
@@ -199,11 +205,15 @@ impl<'s> Session<'s, '_> {
 
     /// Searches until the space is complete, or no question waits for it.
     fn search(&mut self) -> Result<(), Diagnostic> {
-        let figures = self.stage.search(|search| {
-            self.explore(search)?;
-            self.coverage = self.coverage.take().or_else(|| search.is_complete().then(|| search.coverage()));
-            Ok(())
-        })?;
+        let Plan { model, program, order_shows, .. } = self.plan;
+        let symmetry = order_shows.as_ref().map(|_| Symmetry::of(model, program));
+        let mut symmetric = symmetry.map(|symmetry| Symmetric { whole: self.stage.space, symmetry });
+        let figures = loop {
+            match self.search_once(symmetric.as_ref())? {
+                Some(figures) => break figures,
+                None => symmetric = None,
+            }
+        };
         for number in (0..self.questions.len()).filter(|number| !self.plan.alarms[*number].is_empty()) {
             let is_temporal = self.temporal(number).is_some();
             let is_cover = self.plan.alarms[number].iter().any(|(_, alarm)| matches!(alarm, Alarm::Covered(_)));
@@ -226,7 +236,31 @@ impl<'s> Session<'s, '_> {
         Ok(())
     }
 
-    fn explore(&mut self, search: &mut Search) -> Result<(), Halt> {
+    /// `None` if the model turns out to be less symmetric than it looks.
+    fn search_once(&mut self, symmetric: Option<&Symmetric>) -> Result<Option<Figures>, Diagnostic> {
+        let (stage, mut is_sound) = (self.stage, true);
+        let space = symmetric.map_or(stage.space as &dyn Space, |symmetric| symmetric);
+        let stubborn = Stubborn::new(stage.space, &self.plan.program);
+        let figures = stage.search(space, |search| {
+            let from = self.options.whole_until.unwrap_or(STATES_LEFT_WHOLE);
+            search.thinning = (self.plan.may_thin && symmetric.is_none()).then(|| Thinning::new(&stubborn, from));
+            let result = self.explore(search, symmetric);
+            is_sound = !matches!(result, Ok(false));
+            if is_sound {
+                let thinned = search.coverage().has_seen(Fact::THINNED).then_some(Reduction::PartialOrder);
+                self.reductions.extend(thinned.or(symmetric.map(|_| Reduction::Symmetry)));
+                self.coverage = self
+                    .coverage
+                    .take()
+                    .or_else(|| (result.is_ok() && search.is_complete()).then(|| search.coverage()));
+            }
+            result.map(drop)
+        })?;
+        Ok(is_sound.then_some(figures))
+    }
+
+    /// Says whether the symmetry has held.
+    fn explore(&mut self, search: &mut Search, symmetric: Option<&Symmetric>) -> Result<bool, Halt> {
         let (mut wanted, mut sightings) = (self.wanted_facts(), Vec::new());
         let mut probe = Probe::default();
         while !search.is_complete() && self.awaits_search() {
@@ -236,20 +270,22 @@ impl<'s> Session<'s, '_> {
                 return Err(Halt::AfterFailure);
             }
             let result = search.advance(&wanted, &mut sightings);
-            for sighting in sightings.drain(..) {
-                self.settle(sighting.fact, &search.path_to(&sighting), search.states());
+            let mut order_shows = self.plan.order_shows.iter().flatten().filter(|_| symmetric.is_some());
+            if order_shows.any(|fact| search.coverage().has_seen(*fact)) {
+                return Ok(false);
+            }
+            let mut found = sightings.drain(..).map(|own| (own.fact, search.path_to(&own))).collect_vec();
+            if found.is_empty() && result.is_ok() && !search.is_complete() {
+                found.extend(probe.follow(search, &wanted));
+            }
+            for (fact, path) in found {
+                let Some(run) = symmetric.map_or(Some(path.clone()), |own| own.unfold(&path)) else { return Ok(false) };
+                self.settle(fact, &run, search.states());
                 wanted = self.wanted_facts();
             }
             result?;
-            if self.awaits_search()
-                && !search.is_complete()
-                && let Some((fact, path)) = probe.follow(search, &wanted)
-            {
-                self.settle(fact, &path, search.states());
-                wanted = self.wanted_facts();
-            }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Decides the questions that wait for a fact, which is true at the end of a path.

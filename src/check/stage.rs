@@ -7,13 +7,14 @@ use crate::ir::{Model, Program};
 use crate::native::{self, Tiered};
 use crate::search::{Limits, Search, Stop, Unfolding};
 use crate::source::Diagnostic;
+use crate::space::Space;
 
 pub struct Stage<'s> {
     pub context: &'s Context<'s>,
     pub limits: Limits,
     model: &'s Model,
     program: &'s Program,
-    space: &'s Tiered<'s>,
+    pub space: &'s Tiered<'s>,
 }
 
 impl Context<'_> {
@@ -32,10 +33,14 @@ impl Context<'_> {
 }
 
 impl Stage<'_> {
-    /// Finds the initial states, and lets `explore` go on from there.
-    pub fn search(&self, explore: impl FnOnce(&mut Search) -> Result<(), Halt>) -> Result<Figures, Diagnostic> {
+    /// Finds the initial states of its own space or a reduction of that, and lets `explore` go on from there.
+    pub fn search<'o>(
+        &'o self,
+        space: &'o dyn Space,
+        explore: impl FnOnce(&mut Search<'o>) -> Result<(), Halt>,
+    ) -> Result<Figures, Diagnostic> {
         let mut figures = Figures::default();
-        let search = Search::new(self.space, self.model.commands.len(), self.limits, self.context.listener.progress());
+        let search = Search::new(space, self.model.commands.len(), self.limits, self.context.listener.progress());
         let result = search.map_err(Halt::from).and_then(|mut search| {
             let started =
                 search.start().map_err(Halt::from).and_then(|facts| self.check_start(&facts, search.states()));

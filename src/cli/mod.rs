@@ -118,7 +118,7 @@ fn check(arguments: arguments::Check, loader: &mut Loader) -> Result<Status, Err
     }
     let chart_file = chart.as_deref().map(behaviour::ChartFile::of).transpose()?;
     only.extend((1..=formulas.len()).map(|position| position.to_string()));
-    let options = Options { resources: search.resources(), only, fair, keep_going, exact };
+    let options = Options { resources: search.resources(), only, fair, keep_going, exact, whole_until: None };
     let console = Console::new(!json);
     let report = console.watch(|| check::check(&model, &loader.sources, &options, &console))?;
     let witnesses = || report.checks.iter().filter(|_| witness).filter_map(report::witness).collect::<String>();

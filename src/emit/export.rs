@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::Target;
 use super::names::{Names, comment};
 use crate::ir::pass::{self, Keep};
-use crate::ir::{Bounds, Expr, Formula, Logic, Model, Property, Scalar, Stmt, StmtKind};
+use crate::ir::{Bounds, Expr, Formula, Logic, Model, Order, Property, Scalar, Stmt, StmtKind};
 use crate::source::{Diagnostic, Span};
 
 /// Every target computes with 32-bit integers.
@@ -47,7 +47,9 @@ impl Portable {
     pub fn new(original: &Model, target: Target) -> Result<Self, Diagnostic> {
         let mut model = original.clone();
         model.replace_stmts(|stmt| match stmt.kind {
+            StmtKind::Mark(Order::SHOWS) => vec![stmt],
             StmtKind::Show(_) | StmtKind::Mark(_) => Vec::new(),
+            _ if Order::is_lookout(&stmt.kind) => Vec::new(),
             StmtKind::Outgrow(_) => {
                 Vec::from_iter(Stmt::require(Expr::FALSE, || "the export has no room for this".into(), stmt.span))
             }

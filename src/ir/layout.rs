@@ -16,6 +16,19 @@ pub struct Slot {
     pub low: i64,
 }
 
+impl Slot {
+    #[inline]
+    pub fn value(self, words: &[u32]) -> i64 {
+        i64::from(words[self.word] >> self.shift & self.mask) + self.low
+    }
+
+    /// A value as it stands in its word.
+    #[inline]
+    pub fn bits(self, value: i64) -> u32 {
+        ((value - self.low) as u32 & self.mask) << self.shift
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Layout {
     /// One for each cell of the state.
@@ -57,7 +70,7 @@ impl Layout {
     pub fn pack(&self, state: &[i64], words: &mut [u32]) {
         words.fill(0);
         for (slot, value) in self.slots.iter().zip(state) {
-            words[slot.word] |= ((value - slot.low) as u32 & slot.mask) << slot.shift;
+            words[slot.word] |= slot.bits(*value);
         }
     }
 
@@ -75,7 +88,7 @@ impl Layout {
 
     pub fn unpack(&self, words: &[u32], state: &mut [i64]) {
         for (slot, value) in self.slots.iter().zip(state) {
-            *value = i64::from(words[slot.word] >> slot.shift & slot.mask) + slot.low;
+            *value = slot.value(words);
         }
     }
 }

@@ -4,10 +4,12 @@
 //! [`interpret`] defines what a model does. The [`pass`]es rewrite a model into a simpler one that
 //! does the same.
 
+mod access;
 mod action;
 mod bounds;
 mod cells;
 mod expr;
+mod footprint;
 mod formula;
 pub mod interpret;
 mod layout;
@@ -20,15 +22,17 @@ mod room;
 mod stmt;
 mod types;
 
+pub use access::Access;
 pub use action::ActionPattern;
 pub use bounds::Bounds;
 pub use cells::Cells;
 pub use expr::{Expr, Operator, Place};
+pub use footprint::{Footprints, Wait};
 pub use formula::{Actions, Atom, Claim, Fairness, FairnessKind, Formula, Logic, Notation, Property};
 pub use layout::{Layout, Slot};
 pub use model::{
-    Activity, Bag, Command, CommandId, Component, ComponentId, Location, MOST_IN_A_TURN, Model, Move, Role, StepSet,
-    Variable, VariableId,
+    Activity, Bag, Command, CommandId, Component, ComponentId, Location, MOST_IN_A_TURN, Model, Move, Order, Role,
+    StepSet, Variable, VariableId,
 };
 pub use program::{Fact, Program, Shape};
 pub use ranks::{Group, Rank};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::lazy::Lazy;
@@ -58,12 +59,30 @@ pub struct Model {
     pub start_can_fail: bool,
     /// Inner ones first.
     pub bags: Vec<Bag>,
-    /// The [`Legend::families`](super::Legend::families) whose values the model tells apart after all.
-    pub asymmetric: BTreeSet<Span>,
+    pub order: Order,
     pub lazy: Option<Lazy>,
     pub room: Option<Room>,
     /// What the user should know of how the model's file was read.
     pub notes: Vec<(String, Span)>,
+}
+
+/// What stands in the way of renaming the members of [`Legend::families`](super::Legend::families).
+#[derive(Clone, Debug, Default)]
+pub struct Order {
+    /// The families whose members the commands or the properties tell apart. The initial block may do so freely.
+    pub asymmetric: BTreeSet<Span>,
+    /// Conditions on a state, under which the order of some members may decide whether there is a run-time error.
+    pub hazards: IndexSet<Expr>,
+}
+
+impl Order {
+    /// The mark that a path passes where the same is so in the middle of a body.
+    pub const SHOWS: usize = usize::MAX;
+
+    /// Whether a statement does nothing but look out for that.
+    pub fn is_lookout(stmt: &StmtKind) -> bool {
+        matches!(stmt, StmtKind::If(_, then, _) if matches!(then[..], [Stmt { kind: StmtKind::Mark(Self::SHOWS), .. }]))
+    }
 }
 
 /// Arrays that hold the parts of a multiset's elements, or of several multisets'.
@@ -345,6 +364,17 @@ impl Model {
     pub fn full_body(&self, command: &Command) -> Block {
         let assignments = command.moves.iter().filter_map(|step| Some(self.effect_of(step)?.at(command.span)));
         command.body.iter().cloned().chain(assignments).collect()
+    }
+
+    /// The components that a command may start, each with a location that it may start them at.
+    pub fn starts(&self, command: &Command) -> Vec<(ComponentId, usize)> {
+        let assignments = Stmt::all_in(&command.body).into_iter().filter_map(|stmt| match &stmt.kind {
+            StmtKind::Assign(place, to) => {
+                Some((self[place.variable].owner.filter(|id| self[*id].control == place.variable)?, self.bounds(to)))
+            }
+            _ => None,
+        });
+        assignments.flat_map(|(id, locations)| locations.values().map(move |to| (id, to as usize))).collect()
     }
 
     /// Whether every component is at a proper end.

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::interpret::{Interpreter, Path};
-use super::pass::{self, Keep};
-use super::{Cells, Expr, Layout, Model, Stmt, StmtKind};
+use super::pass::{self, DeadCells, Keep};
+use super::{Cells, Expr, Footprints, Layout, Model, Order, Stmt, StmtKind};
 
 /// Something that an engine reports of a state as it expands it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,10 +18,12 @@ impl Fact {
     pub const ERROR: Self = Self(2);
     /// A step from the state needs more room than the model has.
     pub const NO_ROOM: Self = Self(3);
+    /// A reduction has left out some of the state's steps.
+    pub const THINNED: Self = Self(4);
 
     /// The watched condition with this index is false, or cannot be evaluated.
     pub fn violates(condition: usize) -> Self {
-        Self(4 + condition)
+        Self(5 + condition)
     }
 
     pub fn word(self) -> usize {
@@ -81,6 +83,10 @@ pub struct Program {
     pub actions: Vec<u32>,
     /// For each cell, scratch ones included, whether slicing removed it.
     pub sliced: Vec<bool>,
+    /// For each cell of the state, whether it has the same value in every state.
+    pub constant: Vec<bool>,
+    pub footprints: Footprints,
+    dead: DeadCells,
     /// Its initial block is a list of states, and says nothing of which choices the original's depend on.
     lists_its_starts: bool,
     /// The fact that says of a state that a path from it passes a mark.
@@ -102,14 +108,18 @@ impl Program {
         model.derived.retain(|(id, _)| observed.contains(id));
         pass::remove_stmts(&mut model, |stmt| match stmt {
             StmtKind::Show(_) => !labelled,
-            StmtKind::Mark(mark) => !marks.contains_key(mark),
-            _ => false,
+            StmtKind::Mark(mark) => *mark != Order::SHOWS && !marks.contains_key(mark),
+            other => Order::is_lookout(other) && !marks.contains_key(&Order::SHOWS),
         });
         let ranges = pass::find_ranges(&mut model, |_| true);
         let lists_its_starts = ranges.initial.is_some();
         pass::narrow(&mut model, ranges);
+        let constant = Cells::of(&model).bounds.iter().map(|bounds| bounds.count() == 1).collect();
+        let may_reduce = keep == Keep::Nothing && model.lazy.is_none();
+        let footprints = if may_reduce { Footprints::of(&model) } else { Footprints::default() };
         pass::replace_queues(&mut model);
         let kept = pass::slice(&mut model, keep);
+        let dead = if may_reduce { pass::reset_dead_variables(&mut model) } else { Vec::new() };
 
         let cells = Cells::of(&model);
         let mut sliced = vec![false; cells.bounds.len()];
@@ -126,7 +136,38 @@ impl Program {
         let mut numbers = HashMap::new();
         let actions =
             (0..).zip(&model.commands).map(|(index, command)| *numbers.entry(&command.action).or_insert(index));
-        Self { actions: actions.collect(), model, cells, layout, shape, sliced, lists_its_starts, marks }
+        Self {
+            actions: actions.collect(),
+            model,
+            cells,
+            layout,
+            shape,
+            sliced,
+            constant,
+            footprints,
+            dead,
+            lists_its_starts,
+            marks,
+        }
+    }
+
+    pub fn has_dead_variables(&self) -> bool {
+        self.dead.iter().flatten().flatten().any(|cell| self.layout.slots[*cell].mask != 0)
+    }
+
+    /// Whether a packed state stands for a state of the original model.
+    pub fn stands_for(&self, packed: &[u32], state: &[i64]) -> bool {
+        let mut own = vec![0; packed.len()];
+        self.layout.pack(state, &mut own);
+        for (component, locations) in self.model.components.iter().zip(&self.dead) {
+            for slot in locations[state[self.cells.first(component.control)] as usize]
+                .iter()
+                .map(|cell| self.layout.slots[*cell])
+            {
+                own[slot.word] ^= (own[slot.word] ^ packed[slot.word]) & slot.mask << slot.shift;
+            }
+        }
+        own == packed
     }
 
     /// Runs the original model, but leaves alone the choices that slicing removed, so that they neither slow nor

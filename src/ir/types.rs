@@ -56,6 +56,12 @@ impl Scalar {
         }
     }
 
+    /// The values that a renaming can turn one into.
+    pub fn alike(&self, value: i64) -> Bounds {
+        let families = self.legend().into_iter().flat_map(|legend| &legend.families);
+        families.map(|(_, members)| *members).find(|members| members.contains(value)).unwrap_or(Bounds::only(value))
+    }
+
     pub fn is_number(&self) -> bool {
         matches!(self, Self::Range(_) | Self::Coded(..))
     }

@@ -17,8 +17,9 @@ use library::Compiled;
 use rustc::Rustc;
 use turns::Native;
 
-/// Gives up, with [`io::ErrorKind::Interrupted`], soon after `cancelled` becomes true.
-fn compile(program: &Program, cancelled: &dyn Fn() -> bool) -> io::Result<Native> {
+/// Gives up, with [`io::ErrorKind::Interrupted`], soon after `cancelled` becomes true. If the cache has nothing,
+/// `before_building` is told how long the source is.
+fn compile(program: &Program, cancelled: &dyn Fn() -> bool, before_building: &dyn Fn(usize)) -> io::Result<Native> {
     let cache = Cache::open()?;
     let scratch = cache.scratch()?;
     let rustc = Rustc { folder: scratch.path(), cancelled };
@@ -27,7 +28,10 @@ fn compile(program: &Program, cancelled: &dyn Fn() -> bool) -> io::Result<Native
     let key = cache::digest(&[source.as_bytes(), &version, rustc::FLAGS.concat().as_bytes()]);
     let library = match cache.find(&key) {
         Some(library) => library,
-        None => cache.keep(&key, &rustc.build(&source)?)?,
+        None => {
+            before_building(source.len());
+            cache.keep(&key, &rustc.build(&source)?)?
+        }
     };
     Ok(Native::new(Compiled::load(&library, program.shape)?, program))
 }

@@ -11,6 +11,10 @@ use crate::space::{Interpreted, Shape, Sink, Space};
 
 /// A search that ends within this time never starts rustc.
 const PATIENCE: Duration = Duration::from_millis(25);
+/// rustc takes a core from the search, and seconds for each megabyte. So a search gets a tenth of that time first,
+/// for the part of the source past the usual size.
+const PATIENCE_FOR_A_BYTE: Duration = Duration::from_nanos(600);
+const USUAL_BYTES: usize = 200_000;
 
 /// What generates the steps of a model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -49,7 +53,10 @@ impl Space for Tiered<'_> {
     }
 
     fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
-        self.current().initial(facts, sink)
+        let Some(native) = self.native.get() else { return self.interpreted.initial(facts, sink) };
+        let flow = native.initial(facts, sink);
+        self.interpreted.note_needs_at_start(facts);
+        flow
     }
 
     fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
@@ -82,7 +89,7 @@ pub fn with_space<T>(
         None => (Engine::Interpret, engine),
     };
     let space = Tiered { interpreted: Interpreted::new(program), at_first, native: OnceLock::new() };
-    let compile = |cancelled: &dyn Fn() -> bool| match super::compile(program, cancelled) {
+    let compile = |cancelled: &dyn Fn() -> bool, wait: &dyn Fn(usize)| match super::compile(program, cancelled, wait) {
         Ok(native) => _ = space.native.set(native),
         Err(_) if cancelled() => {}
         Err(error) => unavailable(error.to_string()),
@@ -92,12 +99,15 @@ pub fn with_space<T>(
         let (_running, job_ended) = mpsc::channel::<()>();
         match engine {
             Engine::Interpret | Engine::Terms => {}
-            Engine::Native => compile(interrupted),
+            Engine::Native => compile(interrupted, &|_| {}),
             Engine::Auto => {
                 let helper =
                     std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(scope, move || {
                         if job_ended.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-                            compile(&|| interrupted() || job_ended.try_recv() == Err(TryRecvError::Disconnected));
+                            let cancelled = || interrupted() || job_ended.try_recv() == Err(TryRecvError::Disconnected);
+                            let more_patience =
+                                |bytes: usize| PATIENCE_FOR_A_BYTE * bytes.saturating_sub(USUAL_BYTES) as u32;
+                            compile(&cancelled, &|bytes| _ = job_ended.recv_timeout(more_patience(bytes)));
                         }
                     });
                 if let Err(error) = helper {

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::library::Compiled;
 use crate::ir::{MOST_IN_A_TURN, Program};
-use crate::space::{Fact, Shape, Sink, Space};
+use crate::space::{Fact, Output, Shape, Sink, Space};
 
 const NOBODY: u32 = u32::MAX;
 
@@ -66,28 +66,6 @@ impl Space for Native {
     }
 }
 
-struct Output<'s> {
-    shape: Shape,
-    sink: Sink<'s>,
-    used: usize,
-}
-
-impl Output<'_> {
-    /// Writes a step with the command and the label of a record.
-    fn write(&mut self, source: u32, record: &[u32], target: &[u32]) -> ControlFlow<()> {
-        let (head, state) = self.sink.buffer[self.used..][..record.len()].split_at_mut(self.shape.target());
-        head.copy_from_slice(&record[..self.shape.target()]);
-        head[Shape::SOURCE] = source;
-        state.copy_from_slice(target);
-        self.used += record.len();
-        if self.used + record.len() > self.sink.buffer.len() { self.flush() } else { ControlFlow::Continue(()) }
-    }
-
-    fn flush(&mut self) -> ControlFlow<()> {
-        (self.sink.consume)(&self.sink.buffer[..std::mem::take(&mut self.used)])
-    }
-}
-
 /// A depth-first search through the states of one turn.
 struct Turn<'n, 's> {
     native: &'n Native,
@@ -103,7 +81,7 @@ struct Turn<'n, 's> {
 
 impl<'n, 's> Turn<'n, 's> {
     fn new(native: &'n Native, sink: Sink<'s>) -> Self {
-        let (out, buffer) = (Output { shape: native.shape, sink, used: 0 }, vec![0; 8 * native.shape.record()]);
+        let (out, buffer) = (Output::new(native.shape, sink), vec![0; 8 * native.shape.record()]);
         Self { native, out, buffer, links: Vec::new(), seen: HashTable::new(), open: Vec::new() }
     }
 

@@ -14,7 +14,7 @@ pub use behaviour::{comparison, view};
 pub use chart::draw as chart;
 pub use columns::Columns;
 
-use crate::check::{Check, Figures, Report, Verdict};
+use crate::check::{Check, Figures, Reduction, Report, Verdict};
 
 /// Lists are wrapped to this many columns.
 const WIDTH: usize = 100;
@@ -90,6 +90,12 @@ pub fn summary(report: &Report) -> String {
     text += &listing(&format!("warning: {idle_kind}s that never ran"), &never_ran);
     text += &listing("inputs", &report.inputs);
     text += &listing("left out, as no check depends on them", &report.sliced);
+    let reductions = report.reductions.iter().map(|reduction| match reduction {
+        Reduction::DeadVariables => "dead variables".into(),
+        Reduction::PartialOrder => "partial order".into(),
+        Reduction::Symmetry => "symmetry".into(),
+    });
+    text += &listing("reduced by", &reductions.collect::<Vec<String>>());
     text + &figures(&report.figures)
 }
 

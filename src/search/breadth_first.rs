@@ -8,11 +8,13 @@ use rayon::prelude::*;
 
 use super::distinct::Distinct;
 use super::expander::{Batch, Expander};
+use super::forecast::Forecast;
 use super::set::{Full, Handle, Segment};
 use super::shares::Shares;
 use super::store::Store;
-use super::{Coverage, Limits, Progress, Stop};
-use crate::space::{Fact, Space};
+use super::thinning::NextLevel;
+use super::{Coverage, Limits, Progress, Stop, Thinning};
+use crate::space::{Fact, Shape, Space};
 
 /// A level of fewer segments than this is not worth waking other threads for.
 const SEGMENTS_TO_SHARE: usize = 3;
@@ -28,7 +30,9 @@ pub struct Search<'s> {
     pub(super) segments: Vec<Segment>,
     /// Where each level's segments end. The last level is the next to expand.
     level_ends: Vec<usize>,
+    forecast: Forecast,
     workers: Vec<Worker>,
+    pub thinning: Option<Thinning<'s>>,
 }
 
 /// A state of which a fact is true.
@@ -49,11 +53,14 @@ struct Worker {
     /// For each fact seen, the least state that has it: a choice that no scheduling changes.
     sightings: BTreeMap<Fact, Vec<u32>>,
     coverage: Coverage,
+    /// How many states of this level have done without some of their steps.
+    thinned: u64,
 }
 
 /// What the workers share while they expand one level.
 struct Round<'r> {
     space: &'r dyn Space,
+    thinned: Option<(&'r dyn Space, &'r NextLevel)>,
     store: &'r Store,
     progress: &'r Progress,
     max_states: u64,
@@ -79,12 +86,23 @@ impl<'s> Search<'s> {
             unfinished: None,
             sightings: BTreeMap::new(),
             coverage: Coverage::new(space.shape(), commands),
+            thinned: 0,
         };
         for counter in [&progress.states, &progress.expanded, &progress.transitions, &progress.depth] {
             counter.store(0, Relaxed);
         }
         let workers = (0..rayon::current_num_threads()).map(worker).collect();
-        Ok(Self { space, store, limits, progress, segments: Vec::new(), level_ends: Vec::new(), workers })
+        Ok(Self {
+            space,
+            store,
+            limits,
+            progress,
+            segments: Vec::new(),
+            level_ends: Vec::new(),
+            forecast: Forecast::default(),
+            workers,
+            thinning: None,
+        })
     }
 
     /// Stores the initial states, and returns the facts of the way to them.
@@ -161,6 +179,7 @@ impl<'s> Search<'s> {
         sightings.dedup_by_key(|sighting| sighting.fact);
         result?;
         self.level_ends.push(self.segments.len());
+        self.forecast.note_level(self.states());
         self.progress.depth.store(self.deepest(), Relaxed);
         self.progress.bytes.store(self.bytes(), Relaxed);
         if self.states() > self.limits.states {
@@ -173,10 +192,15 @@ impl<'s> Search<'s> {
         let length = self.level(self.depth()).len();
         let threads = if length < SEGMENTS_TO_SHARE { 1 } else { self.workers.len() };
         let shares = Shares::new(length, threads);
+        let thinned = self.thinning.as_ref().and_then(|thinning| thinning.space(self.states()));
+        let unused = self.workers.iter().map(|worker| worker.expander.cursor.handle.unused.clone());
+        let next_level =
+            NextLevel { from: self.store.number_limit(), unused: unused.filter(|_| thinned.is_some()).collect() };
         loop {
             let mut workers = std::mem::take(&mut self.workers);
             let round = Round {
                 space: self.space,
+                thinned: thinned.map(|space| (space, &next_level)),
                 store: &self.store,
                 progress: self.progress,
                 max_states: self.limits.states,
@@ -199,10 +223,16 @@ impl<'s> Search<'s> {
             self.collect_new_states();
             result?;
             if !full {
-                return Ok(());
+                break;
             }
             self.grow()?;
         }
+        if thinned.is_some() {
+            let expanded = self.level(self.depth()).iter().map(|segment| segment.len() as u64).sum();
+            let thinned = self.workers.iter_mut().map(|worker| std::mem::take(&mut worker.thinned)).sum();
+            self.thinning.iter_mut().for_each(|thinning| thinning.note(expanded, thinned));
+        }
+        Ok(())
     }
 
     fn collect_new_states(&mut self) {
@@ -215,7 +245,7 @@ impl<'s> Search<'s> {
     fn grow(&mut self) -> Result<(), Stop> {
         let budget = self.limits.memory.saturating_sub(self.bytes_beside_store());
         let cursors: Vec<_> = self.workers.iter().map(|worker| &worker.expander.cursor).collect();
-        self.store.grow(&cursors, budget)?;
+        self.store.grow(&cursors, budget, Some(self.forecast.states(self.states())))?;
         self.progress.bytes.store(self.bytes(), Relaxed);
         Ok(())
     }
@@ -228,7 +258,7 @@ impl Worker {
             && let Some(segment) = self.unfinished.take().or_else(next)
         {
             match self.expand(round, &segment) {
-                Ok(()) => self.note_facts(round),
+                Ok(()) => {}
                 Err(Pause::Stop(stop)) => return Err(stop),
                 Err(Pause::Full) => {
                     self.unfinished = Some(segment);
@@ -240,10 +270,61 @@ impl Worker {
     }
 
     fn expand(&mut self, round: &Round, segment: &Segment) -> Result<(), Pause> {
-        let shape = round.space.shape();
-        let mut transitions = 0;
+        let transitions = match round.thinned {
+            Some((space, next_level)) => self.expand_thinly(round, segment, space, next_level)?,
+            None => self.take_steps(round, round.space, segment.clone(), |_, _| {})?,
+        };
+        round.progress.transitions.fetch_add(transitions, Relaxed);
+        round.progress.expanded.fetch_add(segment.len() as u64, Relaxed);
+        Ok(())
+    }
+
+    fn expand_thinly(
+        &mut self,
+        round: &Round,
+        segment: &Segment,
+        space: &dyn Space,
+        next_level: &NextLevel,
+    ) -> Result<u64, Pause> {
+        let shape = space.shape();
+        // For each state, how many steps it has had, and whether one leads on.
+        let mut tallies = vec![(0, false); segment.len()];
+        let mut transitions = self.take_steps(round, space, segment.clone(), |records, targets| {
+            for (record, target) in records.chunks_exact(shape.record()).zip(targets) {
+                let (steps, leads_on) = &mut tallies[record[Shape::SOURCE] as usize];
+                (*steps, *leads_on) = (*steps + 1, *leads_on | next_level.contains(*target));
+            }
+        })?;
+        let (mut stuck, mut thinned) = (Vec::new(), 0);
+        for ((number, facts), (steps, leads_on)) in
+            segment.clone().zip(self.expander.facts.chunks_exact(shape.facts)).zip(tallies)
+        {
+            match (Fact::THINNED.is_in(facts), leads_on) {
+                (false, _) => {}
+                (true, true) => thinned += 1,
+                (true, false) => {
+                    stuck.push(number);
+                    transitions -= steps;
+                }
+            }
+        }
+        transitions += self.take_steps(round, round.space, stuck.into_iter(), |_, _| {})?;
+        self.thinned += thinned;
+        Ok(transitions)
+    }
+
+    /// Stores the targets of some states' steps, notes their facts, and counts the steps. `visit` is shown the
+    /// records and the numbers of their targets.
+    fn take_steps(
+        &mut self,
+        round: &Round,
+        space: &dyn Space,
+        sources: impl ExactSizeIterator<Item = u32>,
+        mut visit: impl FnMut(&[u32], &[u32]),
+    ) -> Result<u64, Pause> {
+        let (shape, mut transitions) = (space.shape(), 0);
         self.distinct.restart();
-        self.expander.expand(round.space, round.store, Some(segment.clone()), |mut batch| {
+        self.expander.expand(space, round.store, Some(sources), |mut batch| {
             round.progress.proceed().map_err(Pause::Stop)?;
             // Past the bound the level is still finished, so that what it shows is the same each time.
             if round.progress.states.load(Relaxed) > round.max_states {
@@ -251,18 +332,19 @@ impl Worker {
             }
             store_targets(&mut batch, round.progress)?;
             batch.records().for_each(|record| self.coverage.note_step(record));
+            let records = batch.steps.records;
+            visit(records, &batch.handle().numbers);
             transitions += match shape.label {
                 0 => batch.records().len() as u64,
-                _ => self.distinct.count(shape, batch.steps.records, &batch.handle().numbers),
+                _ => self.distinct.count(shape, records, &batch.handle().numbers),
             };
             Ok(())
         })?;
         if round.space.has_failed() {
             return Err(Pause::Stop(Stop::Memory));
         }
-        round.progress.transitions.fetch_add(transitions, Relaxed);
-        round.progress.expanded.fetch_add(segment.len() as u64, Relaxed);
-        Ok(())
+        self.note_facts(round);
+        Ok(transitions)
     }
 
     fn note_facts(&mut self, round: &Round) {

@@ -5,6 +5,7 @@ mod breadth_first;
 mod coverage;
 mod distinct;
 mod expander;
+mod forecast;
 mod graph;
 mod memory;
 mod pages;
@@ -15,6 +16,7 @@ mod shares;
 mod steps;
 mod store;
 mod table;
+mod thinning;
 mod unfolding;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -23,8 +25,8 @@ pub use breadth_first::{Search, Sighting};
 pub use coverage::Coverage;
 pub use graph::{Edge, Graph, Node, reserved};
 pub use memory::{available_memory, spare_address_space};
-pub use path::PackedPath;
 pub use probe::Probe;
+pub use thinning::Thinning;
 pub use unfolding::Unfolding;
 
 /// What a search may use.

@@ -7,16 +7,7 @@ use rayon::prelude::*;
 use super::expander::Expander;
 use super::set::Segment;
 use super::{Search, Sighting};
-use crate::space::Shape;
-
-/// A run: an initial state, then each step's command and target.
-#[derive(Clone, Debug, Default)]
-pub struct PackedPath {
-    pub start: Vec<u32>,
-    pub steps: Vec<(usize, Vec<u32>)>,
-    /// A shorter run may show the same.
-    pub may_be_long: bool,
-}
+use crate::space::{Fact, PackedPath, Shape};
 
 impl Search<'_> {
     pub fn path_to(&self, sighting: &Sighting) -> PackedPath {
@@ -33,7 +24,7 @@ impl Search<'_> {
             steps.push((command, std::mem::replace(&mut state, source)));
         }
         steps.reverse();
-        PackedPath { start: state, steps, may_be_long: false }
+        PackedPath { start: state, steps, may_be_long: self.coverage().has_seen(Fact::THINNED) }
     }
 
     /// The command and source of a step from the segment to `target`. It is the greatest such pair,

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use rustc_hash::FxHashSet;
 
-use super::{PackedPath, Search};
-use crate::space::{Fact, Shape, Sink};
+use super::Search;
+use crate::space::{Fact, PackedPath, Shape, Sink};
 
 /// A search of fewer states than this is left to find shortest runs.
 const STATES_BEFORE_THE_FIRST: u64 = 200_000;

@@ -20,7 +20,8 @@ const KEYS_PER_CHUNK: usize = 1 << 19;
 const FIRST_CAPACITY: usize = 1 << 11;
 const LARGEST_CAPACITY: usize = u32::MAX as usize + 1 - 2 * BLOCK;
 /// How many keys each thread remembers, to spare itself the table.
-const RECENT: usize = 1 << 12;
+const RECENT: usize = 1 << 11;
+pub const LONGEST_RECALLED: usize = 4;
 
 /// Keys with consecutive numbers.
 pub type Segment = Range<u32>;
@@ -59,8 +60,8 @@ pub struct Handle {
     pub added: u64,
     /// The number of each key in the latest batch.
     pub numbers: Vec<u32>,
-    /// Keys of up to three words that this thread has met lately, each with its number plus one.
-    recent: Vec<[u32; 4]>,
+    /// Short keys that this thread has met lately, each followed by its number plus one.
+    recent: Vec<u32>,
     probes: Vec<Probe>,
     unsettled: Vec<Probe>,
 }
@@ -96,6 +97,7 @@ macro_rules! by_width {
             1 => $set.$method::<1> $arguments,
             2 => $set.$method::<2> $arguments,
             3 => $set.$method::<3> $arguments,
+            LONGEST_RECALLED => $set.$method::<LONGEST_RECALLED> $arguments,
             _ => $set.$method::<0> $arguments,
         }
     };
@@ -133,6 +135,21 @@ impl Set {
     /// Copies the keys with some numbers to the start of every `stride` words.
     pub fn read(&self, numbers: &[u32], words: &mut [u32], stride: usize) {
         by_width!(self.read_all(numbers, words, stride));
+    }
+
+    /// Replaces `keys` by the beginnings of some slices.
+    pub fn gather<'k>(&self, slices: impl ExactSizeIterator<Item = &'k [u32]>, keys: &mut Vec<u32>) {
+        by_width!(self.gather_all(slices, keys));
+    }
+
+    fn gather_all<'k, const WORDS: usize>(
+        &self,
+        slices: impl ExactSizeIterator<Item = &'k [u32]>,
+        keys: &mut Vec<u32>,
+    ) {
+        let width = self.width::<WORDS>();
+        keys.resize(slices.len() * width, 0);
+        keys.chunks_exact_mut(width).zip(slices).for_each(|(key, words)| key.copy_from_slice(&words[..width]));
     }
 
     fn read_all<const WORDS: usize>(&self, numbers: &[u32], words: &mut [u32], stride: usize) {
@@ -196,9 +213,9 @@ impl Set {
 
         if WORDS > 0 {
             for probe in &handle.probes[..count] {
-                let entry = &mut handle.recent[recent_slot(probe.hash)];
+                let entry = &mut handle.recent[recent_slot(probe.hash) * (WORDS + 1)..][..=WORDS];
                 entry[..WORDS].copy_from_slice(key(probe.index));
-                entry[3] = handle.numbers[probe.index as usize] + 1;
+                entry[WORDS] = handle.numbers[probe.index as usize] + 1;
             }
         }
         Ok(())
@@ -209,19 +226,20 @@ impl Set {
     fn recall<const WORDS: usize>(&self, keys: Keys, handle: &mut Handle) -> usize {
         let count = keys.words.len() / keys.stride;
         handle.numbers.resize(count, 0);
-        handle.recent.resize(RECENT, [0; 4]);
+        handle.recent.resize(RECENT * (WORDS + 1), 0);
         for list in [&mut handle.probes, &mut handle.unsettled] {
             list.resize(count.max(list.len()), Probe::default());
         }
-        let (recent, probes, table) = (&handle.recent[..RECENT], &mut handle.probes[..], self.table.buckets());
+        let (recent, probes, table) =
+            (&handle.recent[..RECENT * (WORDS + 1)], &mut handle.probes[..], self.table.buckets());
         let mut unknowns = 0;
         for ((index, record), number) in (0..).zip(keys.words.chunks_exact(keys.stride)).zip(&mut handle.numbers) {
             let key = &record[keys.offset..][..self.width::<WORDS>()];
             let hash = hash(key.len(), |word| key[word]);
-            let entry = &recent[recent_slot(hash)];
-            let is_known = (WORDS > 0) & (entry[3] != 0) & (entry[..WORDS] == key[..WORDS]);
+            let entry = &recent[recent_slot(hash) * (WORDS + 1)..][..=WORDS];
+            let is_known = (WORDS > 0) & (entry[WORDS] != 0) & (entry[..WORDS] == key[..WORDS]);
             table.prefetch(select_unpredictable(is_known, 0, hash));
-            (*number, probes[unknowns]) = (entry[3].wrapping_sub(1), Probe { hash, index, guess: 0 });
+            (*number, probes[unknowns]) = (entry[WORDS].wrapping_sub(1), Probe { hash, index, guess: 0 });
             unknowns += usize::from(!is_known);
         }
         unknowns
@@ -258,13 +276,12 @@ impl Set {
 
     /// Makes more room, within `budget` bytes in all. `unused` is what the handles have not used.
     /// After a failure keys can still be read, but no longer looked up.
-    pub fn grow(&mut self, unused: &[Segment], budget: u64) -> Result<(), Stop> {
+    pub fn grow(&mut self, unused: &[Segment], budget: u64, expected: Option<usize>) -> Result<(), Stop> {
         // Small tables cost no memory to speak of, and large ones are half of it.
         let wanted = match self.capacity {
             0 => FIRST_CAPACITY,
             small if small < 1 << 21 => small * 4,
-            large if self.words <= 2 => large * 2,
-            large => (large / 2 * 3).next_multiple_of(BLOCK),
+            large => expected.unwrap_or(large * 2).max(large / 4 * 5).next_multiple_of(BLOCK),
         };
         let affordable = usize::try_from(budget / self.bytes_for(BLOCK)).unwrap_or(usize::MAX).saturating_mul(BLOCK);
         let capacity = wanted.min(affordable).min(LARGEST_CAPACITY);
@@ -328,7 +345,7 @@ mod tests {
 
     #[test]
     fn racing_threads_give_each_key_one_number() {
-        for words in [1, 2, 3, 9] {
+        for words in [1, 2, 3, 4, 9] {
             let mut random = fastrand::Rng::with_seed(words as u64);
             let keys: Vec<Vec<u32>> = (0..60_000).map(|_| vec![random.u32(..40_000); words]).collect();
             let all = Keys { words: &keys.concat(), stride: words, offset: 0 };
@@ -337,7 +354,7 @@ mod tests {
             let mut handles: Vec<Handle> = (0..4).map(|_| Handle::default()).collect();
             while set.is_full() {
                 let unused: Vec<_> = handles.iter().map(|handle| handle.unused.clone()).collect();
-                set.grow(&unused, u64::MAX).unwrap();
+                set.grow(&unused, u64::MAX, None).unwrap();
                 handles.par_iter_mut().for_each(|handle| _ = set.insert(all, handle));
             }
 

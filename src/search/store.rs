@@ -7,7 +7,7 @@ use std::ops::Range;
 use wide::u32x4;
 
 use super::Stop;
-use super::set::{Full, Handle, Keys, Set};
+use super::set::{Full, Handle, Keys, LONGEST_RECALLED, Set};
 use crate::space::Shape;
 
 /// Holds some of the words of each state; at the root, all of them.
@@ -23,15 +23,23 @@ pub struct Store {
 #[derive(Default)]
 pub struct Cursor {
     pub handle: Handle,
-    /// The number that this part has in each of the states last read.
+    /// The number that this part has in each of the states last read, and the numbers of its halves there.
     sources: Vec<u32>,
-    /// The records whose step changes this part, and where each is among those of the part above.
-    changed: Vec<u32>,
-    positions: Vec<u32>,
+    source_keys: Vec<u32>,
+    /// The steps that change this part.
+    changes: Vec<Change>,
     keys: Vec<u32>,
-    /// At the root, the stripes that each record's step changes.
-    differences: Vec<u64>,
     halves: Option<Box<[Cursor; 2]>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Change {
+    /// The stripes that the step changes.
+    stripes: u64,
+    source: u32,
+    record: u16,
+    /// Where it is among the changes of the part above.
+    position: u16,
 }
 
 /// Steps from the states that a cursor last read. For initial states, `sources` is empty.
@@ -45,16 +53,21 @@ pub struct Steps<'s> {
 impl Store {
     /// A store that is full until it first grows.
     pub fn new(words: usize) -> Option<Self> {
-        Self::of_part(0..words, stripe_width(words))
+        // A quarter of a state has few values, so a longer key costs it less than one more level would.
+        let longest_key = if words > 12 { LONGEST_RECALLED } else { Shape::NARROW };
+        Self::of_part(0..words, stripe_width(words), longest_key)
     }
 
-    fn of_part(words: Range<usize>, stripe: usize) -> Option<Self> {
+    fn of_part(words: Range<usize>, stripe: usize, longest_key: usize) -> Option<Self> {
         let stripes = words.clone().fold(0, |all, word| all | 1 << (word / stripe));
-        if words.len() <= stripe.max(Shape::NARROW) {
+        if words.len() <= stripe.max(longest_key) {
             return Some(Self { set: Set::new(words.len())?, words, stripes, halves: None });
         }
         let middle = words.start + words.len().div_ceil(2);
-        let halves = [Self::of_part(words.start..middle, stripe)?, Self::of_part(middle..words.end, stripe)?];
+        let halves = [
+            Self::of_part(words.start..middle, stripe, longest_key)?,
+            Self::of_part(middle..words.end, stripe, longest_key)?,
+        ];
         Some(Self { words, stripes, set: Set::new(2)?, halves: Some(halves.into()) })
     }
 
@@ -98,111 +111,89 @@ impl Store {
             let start = self.words.start.min(states.len());
             return self.set.read(&cursor.sources, &mut states[start..], width);
         };
-        cursor.keys.resize(2 * cursor.sources.len(), 0);
-        self.set.read(&cursor.sources, &mut cursor.keys, 2);
+        cursor.source_keys.resize(2 * cursor.sources.len(), 0);
+        self.set.read(&cursor.sources, &mut cursor.source_keys, 2);
         for (side, (half, own)) in halves.iter().zip(cursors.iter_mut()).enumerate() {
             own.sources.clear();
-            own.sources.extend(cursor.keys.as_chunks::<2>().0.iter().map(|pair| pair[side]));
+            own.sources.extend(cursor.source_keys.as_chunks::<2>().0.iter().map(|pair| pair[side]));
             half.read_part(own, states, width);
         }
     }
 
-    /// Adds the targets of some steps, and leaves their numbers in the cursor's handle.
+    /// Adds the targets of up to 65,536 steps, and leaves their numbers in the cursor's handle.
     pub fn insert(&self, steps: Steps, cursor: &mut Cursor) -> Result<(), Full> {
-        let (count, known) = (steps.records.len() / steps.shape.record(), cursor.changed.len());
-        cursor.changed.truncate(count);
-        cursor.changed.extend(known as u32..count as u32);
-        let mut differences = std::mem::take(&mut cursor.differences);
-        differences.clear();
-        if self.halves.is_some() && !steps.sources.is_empty() {
-            let shape = steps.shape;
-            differences.extend(steps.records.chunks_exact(shape.record()).map(|record| {
-                let before = &steps.sources[record[Shape::SOURCE] as usize * shape.state..][..shape.state];
-                different_stripes(before, &record[shape.target()..])
-            }));
+        let Steps { shape, sources, records } = steps;
+        if self.halves.is_none() {
+            return self
+                .set
+                .insert(Keys { words: records, stride: shape.record(), offset: shape.target() }, &mut cursor.handle);
         }
-        let result = self.insert_part(steps, &differences, cursor);
-        cursor.differences = differences;
-        result
+        cursor.changes.clear();
+        cursor.changes.extend(records.chunks_exact(shape.record()).enumerate().map(|(index, record)| {
+            let source = record[Shape::SOURCE];
+            let before = sources.get(source as usize * shape.state..(source as usize + 1) * shape.state);
+            let stripes = before.map_or(u64::MAX, |before| different_stripes(before, &record[shape.target()..]));
+            Change { stripes, source, record: index as u16, position: 0 }
+        }));
+        self.insert_part(steps, cursor)
     }
 
-    fn insert_part(&self, steps: Steps, differences: &[u64], cursor: &mut Cursor) -> Result<(), Full> {
-        let Cursor { handle, changed, keys, halves: cursors, .. } = cursor;
+    fn insert_part(&self, steps: Steps, cursor: &mut Cursor) -> Result<(), Full> {
+        let Cursor { handle, source_keys, changes, keys, halves: cursors, .. } = cursor;
         let (Some(halves), Some(cursors)) = (&self.halves, cursors) else {
-            let (stride, offset) = (steps.shape.record(), steps.shape.target() + self.words.start);
-            if changed.len() * stride == steps.records.len() {
-                return self.set.insert(Keys { words: steps.records, stride, offset }, handle);
-            }
-            keys.resize(changed.len() * self.words.len(), 0);
-            for (key, record) in keys.chunks_exact_mut(self.words.len()).zip(changed) {
-                match (key, &steps.records[*record as usize * stride + offset..]) {
-                    ([first, second], [one, two, ..]) => (*first, *second) = (*one, *two),
-                    ([first, second, third], [one, two, three, ..]) => (*first, *second, *third) = (*one, *two, *three),
-                    (key, words) => key.copy_from_slice(&words[..key.len()]),
-                }
-            }
+            let targets =
+                changes.iter().map(|change| change.record as usize * steps.shape.record() + steps.shape.target());
+            let key = |target: usize| &steps.records[target + self.words.start..];
+            self.set.gather(targets.map(key), keys);
             return self.set.insert(Keys { words: keys, stride: self.words.len(), offset: 0 }, handle);
         };
-        keys.resize(2 * changed.len(), 0);
-        let pairs = keys.as_chunks_mut::<2>().0;
+        keys.resize(2 * changes.len(), 0);
+        let (pairs, before) = (keys.as_chunks_mut::<2>().0, source_keys.as_chunks::<2>().0);
+        for (pair, change) in pairs.iter_mut().zip(changes.iter()) {
+            *pair = before.get(change.source as usize).copied().unwrap_or_default();
+        }
         for (side, (half, own)) in halves.iter().zip(cursors.iter_mut()).enumerate() {
-            if steps.sources.is_empty() {
-                own.changed.clone_from(changed);
-                half.insert_part(steps, differences, own)?;
-                pairs.iter_mut().zip(&own.handle.numbers).for_each(|(pair, number)| pair[side] = *number);
-            } else if half.find_changes(steps, differences, changed, own, pairs.iter_mut().map(|pair| &mut pair[side]))
-            {
-                half.insert_part(steps, differences, own)?;
-                let numbers = own.positions.iter().zip(&own.handle.numbers);
-                numbers.for_each(|(position, number)| pairs[*position as usize][side] = *number);
+            half.pick(changes, &mut own.changes);
+            if !own.changes.is_empty() {
+                half.insert_part(steps, own)?;
+                let numbers = own.changes.iter().zip(&own.handle.numbers);
+                numbers.for_each(|(change, number)| pairs[change.position as usize][side] = *number);
+                own.handle.take_fresh().for_each(drop);
             }
-            own.handle.take_fresh().for_each(drop);
         }
         self.set.insert(Keys { words: keys, stride: 2, offset: 0 }, handle)
     }
 
-    /// Picks the records that change this part, and says whether there are any. Gives each record
-    /// its source's number for the part.
-    fn find_changes<'n>(
-        &self,
-        steps: Steps,
-        differences: &[u64],
-        records: &[u32],
-        cursor: &mut Cursor,
-        numbers: impl Iterator<Item = &'n mut u32>,
-    ) -> bool {
-        let Cursor { sources, changed, positions, .. } = cursor;
-        changed.resize(records.len(), 0);
-        positions.resize(records.len(), 0);
-        let (stride, mut count) = (steps.shape.record(), 0);
-        for ((position, index), number) in (0..).zip(records).zip(numbers) {
-            let source = steps.records[*index as usize * stride + Shape::SOURCE] as usize;
-            (*number, changed[count], positions[count]) = (sources[source], *index, position);
-            count += usize::from(differences[*index as usize] & self.stripes != 0);
+    /// Replaces `own` by the changes that touch this part. It does not branch, since nothing predicts which do.
+    fn pick(&self, changes: &[Change], own: &mut Vec<Change>) {
+        own.resize(changes.len(), Change::default());
+        let (picked, stripes, mut count) = (&mut own[..], self.stripes, 0);
+        for (position, change) in changes.iter().enumerate() {
+            picked[count] = Change { position: position as u16, ..*change };
+            count += usize::from(change.stripes & stripes != 0);
         }
-        changed.truncate(count);
-        positions.truncate(count);
-        count > 0
+        own.truncate(count);
     }
 
     /// Makes room in each set that is full, within `budget` bytes in all. Needs every cursor that has
-    /// inserted. After a failure states can still be read, but no longer looked up.
-    pub fn grow(&mut self, cursors: &[&Cursor], budget: u64) -> Result<(), Stop> {
+    /// inserted. After a failure states can still be read, but no longer looked up. `expected` is a guess at how many
+    /// states there will be.
+    pub fn grow(&mut self, cursors: &[&Cursor], budget: u64, expected: Option<usize>) -> Result<(), Stop> {
         let mut spare = budget.saturating_sub(self.total(Set::reserved_bytes));
-        self.grow_part(cursors, &mut spare)
+        self.grow_part(cursors, &mut spare, expected)
     }
 
-    fn grow_part(&mut self, cursors: &[&Cursor], spare: &mut u64) -> Result<(), Stop> {
+    fn grow_part(&mut self, cursors: &[&Cursor], spare: &mut u64, expected: Option<usize>) -> Result<(), Stop> {
         for (side, half) in self.halves.iter_mut().flat_map(|halves| halves.iter_mut()).enumerate() {
             let cursors: Vec<_> = cursors.iter().filter_map(|cursor| Some(&cursor.halves.as_ref()?[side])).collect();
-            half.grow_part(&cursors, spare)?;
+            half.grow_part(&cursors, spare, None)?;
         }
         if self.set.is_full() {
             let unused: Vec<_> = cursors.iter().map(|cursor| cursor.handle.unused.clone()).collect();
             // The parts of a wide state will want some of what is left.
             let share = if self.halves.is_some() { *spare / 8 * 7 } else { *spare };
             let before = self.set.reserved_bytes();
-            self.set.grow(&unused, before + share)?;
+            self.set.grow(&unused, before + share, expected)?;
             *spare -= self.set.reserved_bytes() - before;
         }
         Ok(())
@@ -222,9 +213,11 @@ fn different_stripes(before: &[u32], after: &[u32]) -> u64 {
         let stripes = before.chunks(width).zip(after.chunks(width));
         return stripes.rfold(0, |all, (old, new)| all << 1 | u64::from(old != new));
     }
-    let four_from = |start: usize| {
-        let lanes = |words: &[u32]| u32x4::from(&words[start..start + 4]);
-        u64::from(lanes(before).simd_eq(lanes(after)).to_bitmask() ^ 0xF) << start
+    let differences = |old: &[u32; 4], new: &[u32; 4]| {
+        u64::from(u32x4::from_array(*old).simd_eq(u32x4::from_array(*new)).to_bitmask() ^ 0xF)
     };
-    (0..before.len() / 4).fold(four_from(before.len() - 4), |all, group| all | four_from(4 * group))
+    let last =
+        before.last_chunk().zip(after.last_chunk()).map_or(0, |(old, new)| differences(old, new) << (before.len() - 4));
+    let groups = before.as_chunks().0.iter().zip(after.as_chunks().0);
+    last | groups.rfold(0, |all, (old, new)| all << 4 | differences(old, new))
 }

@@ -72,24 +72,28 @@ impl Bucket {
 
     /// Fails if another thread has taken the lane since `seen`.
     #[inline(always)]
-    fn claim(&self, lane: usize, seen: Tags, tag: u8, number: u32) -> bool {
+    fn claim(&self, lane: usize, seen: Tags, tag: u8, number: u32, is_shared: bool) -> bool {
         let before = seen.0[lane / 8];
         let after = before | u64::from(tag) << (lane % 8 * 8);
-        let claimed = self.tags[lane / 8].compare_exchange(before, after, AcqRel, Acquire).is_ok();
-        if claimed {
-            self.entries[lane].store(number + 1, Release);
+        if !is_shared {
+            self.tags[lane / 8].store(after, Release);
+        } else if self.tags[lane / 8].compare_exchange(before, after, AcqRel, Acquire).is_err() {
+            return false;
         }
-        claimed
+        self.entries[lane].store(number + 1, Release);
+        true
     }
 }
 
 pub struct Table {
     buckets: Pages<Bucket>,
+    /// Whether the pool that it was made in has several threads. A locked instruction waits for all earlier stores.
+    is_shared: bool,
 }
 
 /// A table in use. Copying it keeps its address and length in registers.
 #[derive(Clone, Copy)]
-pub struct Buckets<'t>(&'t [Bucket]);
+pub struct Buckets<'t>(&'t [Bucket], bool);
 
 impl Table {
     pub fn bytes(capacity: usize) -> u64 {
@@ -98,11 +102,11 @@ impl Table {
 
     pub fn new(capacity: usize) -> Option<Self> {
         let buckets = Pages::new(capacity.div_ceil(ENTRIES_PER_BUCKET).max(1), Self::bytes(capacity) > 1 << 20)?;
-        Some(Self { buckets })
+        Some(Self { buckets, is_shared: rayon::current_num_threads() > 1 })
     }
 
     pub fn buckets(&self) -> Buckets<'_> {
-        Buckets(&self.buckets)
+        Buckets(&self.buckets, self.is_shared)
     }
 }
 
@@ -155,7 +159,7 @@ impl Buckets<'_> {
             }
             if free < LANES {
                 let number = new()?;
-                if bucket.claim(free, tags, tag(hash), number) {
+                if bucket.claim(free, tags, tag(hash), number, self.1) {
                     return Some(number);
                 }
             } else {

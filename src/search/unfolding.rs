@@ -179,7 +179,7 @@ impl<'s> Unfolding<'s> {
                 Err(Some(stop)) => return Err(stop),
                 Err(None) => {
                     let budget = self.limits.memory.saturating_sub(self.bytes() - self.store.bytes());
-                    self.is_full = self.store.grow(&[&self.expander.cursor], budget).is_err();
+                    self.is_full = self.store.grow(&[&self.expander.cursor], budget, None).is_err();
                 }
             }
         }

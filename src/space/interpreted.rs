@@ -23,18 +23,29 @@ impl<'p> Interpreted<'p> {
 
     /// Tells the model's room what some states need, if their facts say that they lack it.
     pub fn note_needs(&self, states: &[u32], facts: &[u32]) {
-        let Program { model: Model { room: Some(room), .. }, cells, layout, shape, .. } = self.program else { return };
+        let Program { model: Model { room: Some(_), .. }, cells, layout, shape, .. } = self.program else { return };
         let lacking =
             states.chunks(shape.state).zip(facts.chunks(shape.facts)).filter(|(_, own)| Fact::NO_ROOM.is_in(own));
         for (packed, _) in lacking {
             let mut state = cells.least_state();
             layout.unpack(packed, &mut state);
-            let _ = self.interpreter.steps(&state, |path| {
-                room.want(path.notes.needs.iter().map(|(need, _)| *need));
-                ControlFlow::<()>::Continue(())
-            });
+            let _ = self.interpreter.steps(&state, |path| self.want(&path));
+        }
+    }
+
+    /// The same for the ways to the initial states.
+    pub fn note_needs_at_start(&self, facts: &[u32]) {
+        if Fact::NO_ROOM.is_in(facts) {
+            let _ = self.interpreter.initial(|path| self.want(&path));
+        }
+    }
+
+    fn want(&self, path: &Path) -> ControlFlow<()> {
+        if let Some(room) = &self.program.model.room {
+            room.want(path.notes.needs.iter().map(|(need, _)| *need));
             self.lacks_room.store(true, Relaxed);
         }
+        ControlFlow::Continue(())
     }
 }
 
@@ -47,6 +58,7 @@ impl Space for Interpreted<'_> {
         let mut writer = Writer { program: self.program, sink, used: 0, paths: 0 };
         let (least, zeros) = (self.program.cells.least_state(), vec![0; self.program.shape.state]);
         self.interpreter.initial(|path| writer.write(0, (&least, &zeros), &path, facts))?;
+        self.note_needs_at_start(facts);
         writer.flush()
     }
 

@@ -1,11 +1,22 @@
 //! The one interface that searches see: packed states, their steps and their facts.
 
 mod interpreted;
+mod output;
 
 use std::ops::ControlFlow;
 
 pub use crate::ir::{Fact, Shape};
 pub use interpreted::Interpreted;
+pub use output::Output;
+
+/// A run: an initial state, then each step's command and target.
+#[derive(Clone, Debug, Default)]
+pub struct PackedPath {
+    pub start: Vec<u32>,
+    pub steps: Vec<(usize, Vec<u32>)>,
+    /// A shorter run may show the same.
+    pub may_be_long: bool,
+}
 
 /// Takes steps as they are generated.
 pub struct Sink<'s> {

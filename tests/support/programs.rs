@@ -245,3 +245,55 @@ end;
         2 + seed % 2
     )
 }
+
+impl Dice {
+    fn loose_basic(&mut self, process: usize) -> String {
+        let (any, next, value) = (self.0.usize(..3), (process + 1) % 3, self.0.u8(..2));
+        match self.0.u8(..24) {
+            0..=3 => format!("own = (own + {}) % 3", value + 1),
+            4..=6 => format!("line[{}]!{}", if value == 0 { any } else { next }, self.pick(&["own", "0", "1"])),
+            7..=9 => format!("line[{process}]?{}", self.pick(&["own", "own", "_", "0", "<own>"])),
+            10 => format!("line[{any}]{}", self.pick(&["?own", "??1", "!!own"])),
+            11 => format!("{}(line[{any}])", self.pick(&["len", "empty", "nempty", "full", "nfull"])),
+            12 | 13 => format!("(own {} {value})", self.pick(&["==", "!="])),
+            14 | 15 => format!("shared[{}] = {}", self.pick(&["0", "1", "own % 2"]), self.pick(&["own", "1"])),
+            16 => format!("(shared[{value}] {} own)", self.pick(&["==", "!="])),
+            17 => format!("own = shared[{value}]"),
+            18 => format!("meeting{}own", self.pick(&["!", "?"])),
+            19 => self.pick(&["timeout", "p0@middle", "!p1@middle", "(_nr_pr < 4)", "(p0:own == 1)"]),
+            _ => format!("own = {value}"),
+        }
+    }
+
+    fn loose_stmt(&mut self, process: usize) -> String {
+        let run = |this: &mut Self| this.several(1..=2, "; ", |this| this.loose_basic(process));
+        match self.0.u8(..10) {
+            0..=2 => format!("if :: {} :: {} fi", run(self), run(self)),
+            3 | 4 => format!("if :: {} :: else -> {} fi", run(self), run(self)),
+            5 => format!("atomic {{ {}; {} }}", run(self), run(self)),
+            6 => format!("do :: {} :: {}; break od", run(self), run(self)),
+            _ => run(self),
+        }
+    }
+}
+
+/// Processes that share little, so that many of their steps are independent.
+pub fn loosely_coupled(seed: u64) -> String {
+    let mut dice = Dice(Rng::with_seed(seed));
+    let process = |number: usize| {
+        let [first, second] = [(); 2].map(|()| dice.several(1..=2, ";\n    ", |this| this.loose_stmt(number)));
+        let (end, last) = (dice.pick(&["", "end: "]), dice.pick(&["skip", "goto again", "run late()"]));
+        format!(
+            "active proctype p{number}() {{ byte own;\nagain: skip; {first};\nmiddle: {end}skip; {second}; {last} }}\n"
+        )
+    };
+    let processes = (0..3).map(process).join("");
+    format!(
+        "byte shared[2]; chan line[3] = [{}] of {{ byte }}; chan meeting = [0] of {{ byte }};
+{processes}proctype late() {{ byte own; {} }}
+ltl asked {{ [] ({}) }}",
+        1 + seed % 2,
+        dice.loose_basic(0),
+        dice.pick(&["true", "shared[0] + shared[1] != 3", "!(p0@middle && p1@middle)", "len(line[0]) < 2"])
+    )
+}

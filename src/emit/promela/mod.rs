@@ -86,6 +86,9 @@ pub fn write(original: &Model) -> Result<Export, Diagnostic> {
         .zip(proctypes)
         .map(|(id, name)| process(&writer, id, name, !observed.is_empty()))
         .collect_vec();
+    if processes.is_empty() {
+        processes.push(Process { name: names.fresh("nobody"), locals: Vec::new(), options: Vec::new() });
+    }
     if let (Some(first), false) = (processes.first_mut(), model.proper_end == Expr::FALSE) {
         first.options.push(Branch {
             description: "nothing can move, but every process may stop here: no deadlock".into(),

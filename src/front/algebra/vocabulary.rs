@@ -15,6 +15,7 @@ pub const DIALECT: Dialect = Dialect {
     block_comment: Some(("(*", "*)")),
     has_conditions: false,
     quantifiers_end: false,
+    implies_to_the_left: false,
 };
 
 pub struct Actions<'a> {

@@ -30,6 +30,8 @@ pub struct Dialect {
     pub has_conditions: bool,
     /// Whether it has quantifiers of its own, of the form `forall x: T do ... end`.
     pub quantifiers_end: bool,
+    /// Whether it groups `a -> b -> c` the other way from formulas. They must then have brackets.
+    pub implies_to_the_left: bool,
 }
 
 /// What a language's own words mean in a formula.
@@ -159,14 +161,17 @@ pub fn with_requested(
 }
 
 /// The steps whose actions a name covers. There must be some.
-pub fn steps_named(sources: &Sources, model: &Model, name: Span) -> Read<StepSet> {
+/// An action that is `declared` need not be any command's.
+pub fn steps_named(sources: &Sources, model: &Model, name: Span, declared: &[String]) -> Read<StepSet> {
     let (pattern, text) = (ActionPattern::written(sources, name, false), sources.quote(name));
     let steps = if text == "tau" { return Ok(model.internal_steps()) } else { model.steps_labelled(&pattern) };
+    if !steps.is_empty() || declared.iter().any(|action| pattern.covers(action)) {
+        return Ok(steps);
+    }
     let known = model.commands.iter().filter_map(|command| command.action.as_deref());
-    let error = || {
-        Diagnostic::at(name, format!("there is no action `{text}`")).suggest(&text, known, "`view` shows the actions")
-    };
-    if steps.is_empty() { Err(vec![error()]) } else { Ok(steps) }
+    let bare = known.chain(declared.iter().map(String::as_str)).filter_map(|own| own.split('(').next());
+    let hint = "`view` shows the actions; a formula cannot name the values of a message";
+    Err(vec![Diagnostic::at(name, format!("there is no action `{text}`")).suggest(&text, bare, hint)])
 }
 
 fn check_names(definitions: &[Definition]) -> Vec<Diagnostic> {

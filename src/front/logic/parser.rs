@@ -84,6 +84,10 @@ impl<'p> Parser<'p> {
             return Ok(left);
         }
         let right = self.nested(Self::implication)?;
+        if self.dialect.implies_to_the_left && matches!(right.kind, Kind::Implies(..)) && !right.is_bracketed {
+            let error = Diagnostic::at(self.cursor.since(start), "`a -> b -> c` can be read in two ways");
+            return Err(error.hint("write `(a -> b) -> c`, as an `ltl` block reads it, or `a -> (b -> c)`"));
+        }
         self.node(Kind::Implies(left.into(), right), start)
     }
 

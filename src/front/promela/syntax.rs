@@ -137,6 +137,7 @@ pub struct Stmt {
 }
 
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "most statements are basic")]
 pub enum StmtKind {
     Basic(Basic),
     Goto(Name),

@@ -2,16 +2,20 @@
 
 use std::collections::HashSet;
 
-use crate::ir::{Expr, Model, Stmt, StmtKind, VariableId};
+use crate::ir::{Command, Expr, Model, Stmt, StmtKind, VariableId};
 
 /// Those that a guard or a property reads, or that a body may read before it has given them a value.
 pub fn carried_variables(model: &mut Model) -> HashSet<VariableId> {
     let mut carried: HashSet<_> = model.atoms_mut().into_iter().flat_map(|atom| atom.reads()).collect();
-    for command in &model.commands {
-        carried.extend(command.guard.reads());
-        follow(&command.body, &mut HashSet::new(), &mut carried);
-    }
+    carried.extend(model.commands.iter().flat_map(|command| first_uses(command).0));
     carried
+}
+
+/// The variables that a command may read before it has given them a value, and those that it surely gives one.
+pub fn first_uses(command: &Command) -> (HashSet<VariableId>, HashSet<VariableId>) {
+    let (mut read, mut assigned) = (command.guard.reads().into_iter().collect(), HashSet::new());
+    follow(&command.body, &mut assigned, &mut read);
+    (read, assigned)
 }
 
 fn follow(block: &[Stmt], assigned: &mut HashSet<VariableId>, carried: &mut HashSet<VariableId>) {

@@ -32,7 +32,7 @@ pub struct Frame {
     pub first_local: usize,
     result: Option<Location>,
     /// It is set by `return`.
-    has_returned: Option<VariableId>,
+    pub has_returned: Option<VariableId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

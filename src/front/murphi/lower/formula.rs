@@ -9,8 +9,13 @@ use crate::front::murphi::syntax::Name;
 use crate::ir::{Atom, Expr, Model, StepSet};
 use crate::source::{Diagnostic, Span};
 
-const DIALECT: Dialect =
-    Dialect { line_comments: &["--"], block_comment: Some(("/*", "*/")), has_conditions: true, quantifiers_end: true };
+const DIALECT: Dialect = Dialect {
+    line_comments: &["--"],
+    block_comment: Some(("/*", "*/")),
+    has_conditions: true,
+    quantifiers_end: true,
+    implies_to_the_left: false,
+};
 const MOST_INSTANCES: u64 = 10_000;
 
 impl Lowering<'_> {
@@ -44,7 +49,7 @@ impl Vocabulary for Lowering<'_> {
     }
 
     fn steps(&mut self, text: Span, _: &Self::Scope) -> Read<StepSet> {
-        logic::steps_named(self.sources, &self.model, text)
+        logic::steps_named(self.sources, &self.model, text, &[])
     }
 
     fn instances(&mut self, binders: Span, scope: &Self::Scope) -> Read<Vec<Self::Scope>> {
@@ -57,6 +62,7 @@ impl Vocabulary for Lowering<'_> {
                 .count()
                 .filter(|count| count.saturating_mul(scopes.len() as u64) <= MOST_INSTANCES)
                 .ok_or_else(error)?;
+            self.tell_apart(&steps.ty);
             let binding = |index| (quantifier.name.clone(), Meaning::Value(steps.value(steps.nth(Expr::Int(index)))));
             scopes = scopes
                 .iter()

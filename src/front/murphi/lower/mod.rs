@@ -8,6 +8,7 @@ mod declare;
 mod expr;
 mod formula;
 mod multiset;
+mod order;
 mod property;
 mod repeat;
 mod rule;
@@ -22,7 +23,7 @@ use indexmap::IndexMap;
 
 use super::syntax::{File, Item, Name};
 use crate::front::Settings;
-use crate::ir::{Block, Model, Needs, StmtKind, VariableId};
+use crate::ir::{Block, Expr, Model, Needs, StmtKind, VariableId};
 use crate::source::parsing::{MAX_NESTING, too_deep};
 use crate::source::{Diagnostic, FileId, Sources, Span};
 use call::{Frame, Routine};
@@ -62,6 +63,11 @@ struct Lowering<'l> {
     is_observing: bool,
     scratch: value::Scratch,
     bags: Vec<crate::ir::Bag>,
+    /// How many quantifiers it is inside of, and the conditions under which the order of their types shows.
+    quantifiers: usize,
+    hazards: Vec<(Ty, Expr)>,
+    /// The quantifiers that fail their invariant whether they are false or a run-time error.
+    decisive: Vec<Span>,
     /// The places of the `cover` statements, with their names.
     covers: IndexMap<Span, Option<Arc<str>>>,
     rules: rule::Rules,
@@ -90,6 +96,9 @@ pub fn lower(sources: &Sources, file: FileId, syntax: &File, settings: &Settings
         is_observing: false,
         scratch,
         bags,
+        quantifiers: 0,
+        hazards: Vec::new(),
+        decisive: Vec::new(),
         covers,
         rules,
         changed,

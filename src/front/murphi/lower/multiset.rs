@@ -95,12 +95,14 @@ impl Lowering<'_> {
         let picked = self.scratch_variable("picked", &Ty::Array(Ty::Slot(set.places).into(), Ty::Bool.into()), span);
         self.repeat(&set.steps(), span, &mut |this, index| {
             let is_picked = this.is_selected(selection, &set, index.clone(), span)?;
-            Ok(this.emit(StmtKind::Assign(picked.at(index, &Ty::Bool).place(), is_picked.counted()), span))
+            this.emit(StmtKind::Assign(picked.at(index, &Ty::Bool).place(), is_picked.counted()), span);
+            Ok(())
         })?;
         self.repeat(&set.steps(), span, &mut |this, index| {
             let is_picked = Expr::Read(picked.at(index.clone(), &Ty::Bool).place()).is_nonzero();
             let (removal, ()) = this.apart(|this| this.vacate(&set, index, span))?;
-            Ok(this.block.extend(Stmt::branch(is_picked, removal, Vec::new(), span)))
+            this.block.extend(Stmt::branch(is_picked, removal, Vec::new(), span));
+            Ok(())
         })
     }
 
@@ -118,7 +120,8 @@ impl Lowering<'_> {
         self.emit(StmtKind::Assign(total.into(), Expr::Int(0)), span);
         self.repeat(&set.steps(), span, &mut |this, index| {
             let one = this.is_selected(selection, &set, index, span)?.counted();
-            Ok(this.emit(StmtKind::Assign(total.into(), Expr::binary(Operator::Add, Expr::read(total), one)), span))
+            this.emit(StmtKind::Assign(total.into(), Expr::binary(Operator::Add, Expr::read(total), one)), span);
+            Ok(())
         })?;
         Ok(Expr::read(total))
     }

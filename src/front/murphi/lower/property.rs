@@ -14,6 +14,7 @@ const MOST_INSTANCES: u64 = 100_000;
 impl<'l> Lowering<'l> {
     pub(super) fn property(&mut self, written: &syntax::Property, around: &[&'l Binder], span: Span) -> Lowered<()> {
         let syntax::Property { category, name, condition } = written;
+        self.decisive = if *category == Category::Assert { super::order::decisive(condition) } else { Vec::new() };
         let instance = |this: &mut Self, parameters: &[_], numbers: &[Expr]| {
             this.pure(|this| {
                 let is_there = this.enter_binders(around, parameters, numbers)?;
@@ -30,6 +31,10 @@ impl<'l> Lowering<'l> {
         self.is_observing = *category != Category::Assume;
         let lowered = instances.iter().map(|numbers| instance(self, &parameters, numbers)).collect::<Lowered<Vec<_>>>();
         self.is_observing = false;
+        // Of these, the first instance that settles the matter hides the errors of the others.
+        if matches!(category, Category::Assume | Category::Cover) {
+            parameters.iter().for_each(|own| self.tell_apart(&own.steps.ty));
+        }
         if *category == Category::Assume {
             self.rules.assumptions.extend(lowered?.into_iter().map(|(block, condition)| (block, condition, span)));
             return Ok(());
@@ -102,6 +107,8 @@ impl<'l> Lowering<'l> {
         let (ty, _) = name.text.rsplit_once('_').filter(|_| self.model.fair_to_all.is_some())?;
         let (super::Meaning::Type(ty @ super::Ty::Symbols(symbols)), _) = self.globals.get(ty)? else { return None };
         let number = symbols.names().iter().position(|own| **own == *name.text)?;
-        Some(Value::Simple(ty.clone(), Expr::Int(number as i64)))
+        let ty = ty.clone();
+        self.tell_apart(&ty);
+        Some(Value::Simple(ty, Expr::Int(number as i64)))
     }
 }

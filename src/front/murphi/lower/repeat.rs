@@ -4,7 +4,7 @@ use super::types::Ty;
 use super::value::{Value, decoded};
 use super::{Lowered, Lowering};
 use crate::front::murphi::syntax::{Domain, Quantifier};
-use crate::ir::{Bounds, Expr, Operator, Scalar, Stmt, StmtKind};
+use crate::ir::{Block, Bounds, Expr, Operator, Scalar, Stmt, StmtKind};
 use crate::source::{Diagnostic, Span};
 
 /// A loop stays a loop if it would have more parts than this once it is written out.
@@ -68,21 +68,47 @@ impl Lowering<'_> {
         Ok(Steps { ty, from, to, by: step })
     }
 
-    /// Has `body` run for each number.
+    /// Has `body` run for each number. Its rounds must not depend on each other.
     pub(super) fn repeat(
         &mut self,
         steps: &Steps,
         span: Span,
         body: &mut dyn FnMut(&mut Self, Expr) -> Lowered<()>,
     ) -> Lowered<()> {
+        self.rounds(steps, span, body).map(|rounds| self.block.extend(rounds.into_iter().flatten().flatten()))
+    }
+
+    /// The same for a loop of the user's, whose rounds may.
+    pub(super) fn for_loop(
+        &mut self,
+        steps: &Steps,
+        span: Span,
+        body: &mut dyn FnMut(&mut Self, Expr) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let rounds = self.rounds(steps, span, body)?;
+        match &rounds {
+            Some(rounds) => self.mind_rounds(&steps.ty, rounds),
+            None => self.tell_apart(&steps.ty),
+        }
+        self.block.extend(rounds.into_iter().flatten().flatten());
+        Ok(())
+    }
+
+    /// A block for each number, unless it has made a loop instead.
+    fn rounds(
+        &mut self,
+        steps: &Steps,
+        span: Span,
+        body: &mut dyn FnMut(&mut Self, Expr) -> Lowered<()>,
+    ) -> Lowered<Option<Vec<Block>>> {
         let round = &mut |this: &mut Self, index| {
             this.apart(|this| this.scoped(|this| body(this, index))).map(|(block, ())| block)
         };
-        match self.unrolled(steps, round, |block| Stmt::size_of(block))? {
-            Some(blocks) => self.block.extend(blocks.into_iter().flatten()),
-            None => self.as_loop(steps, Expr::TRUE, span, body)?,
+        let rounds = self.unrolled(steps, round, |block| Stmt::size_of(block))?;
+        if rounds.is_none() {
+            self.as_loop(steps, Expr::TRUE, span, body)?;
         }
-        Ok(())
+        Ok(rounds)
     }
 
     /// Whether a condition holds for all numbers, or for some. The first that settles it is the last to be tried.
@@ -94,14 +120,24 @@ impl Lowering<'_> {
         test: &mut dyn FnMut(&mut Self, Expr) -> Lowered<Expr>,
     ) -> Lowered<Expr> {
         let round = &mut |this: &mut Self, index| this.apart(|this| test(this, index));
-        if let Some(operands) = self.unrolled(steps, round, |(block, value)| Stmt::size_of(block) + value.size())? {
+        let (known, is_outermost) = (self.hazards.len(), self.quantifiers == 0);
+        self.quantifiers += 1;
+        let operands = self.unrolled(steps, round, |(block, value)| Stmt::size_of(block) + value.size());
+        self.quantifiers -= 1;
+        if let Some(operands) = operands? {
+            self.mind_operands(&steps.ty, (is_all, span), &operands, known);
+            if is_outermost {
+                self.watch_order(span);
+            }
             return Ok(self.junction(is_all, operands, span));
         }
+        self.give_up_on_order(&steps.ty, known);
         let result = self.temporary(Scalar::Bool, span);
         self.emit(StmtKind::Assign(result.into(), Expr::Bool(is_all)), span);
         self.as_loop(steps, Expr::read(result).equals(Expr::Bool(is_all)), span, &mut |this, index| {
             test(this, index).map(|value| this.emit(StmtKind::Assign(result.into(), value), span))
         })?;
+        self.give_up_on_order(&steps.ty, known);
         Ok(Expr::read(result))
     }
 
@@ -143,7 +179,8 @@ impl Lowering<'_> {
             this.emit(StmtKind::Assign(index.into(), Expr::read(counter)), span);
             this.scoped(|this| body(this, Expr::read(index)))?;
             let next = Expr::binary(Operator::Add, Expr::read(index), steps.by.clone());
-            Ok(this.emit(StmtKind::Assign(counter.into(), next), span))
+            this.emit(StmtKind::Assign(counter.into(), next), span);
+            Ok(())
         })?;
         let is_before = |operator| Expr::binary(operator, Expr::read(counter), steps.to.clone());
         let is_up = self.model.operate(Operator::Greater, steps.by.clone(), Expr::Int(0));

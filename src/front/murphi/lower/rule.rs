@@ -31,7 +31,7 @@ pub struct Rules {
 /// A name that a ruleset or a `choose` gives.
 pub struct Parameter<'l> {
     name: &'l Name,
-    steps: Steps,
+    pub steps: Steps,
     count: u64,
 }
 
@@ -60,7 +60,9 @@ impl<'l> Lowering<'l> {
                     this.rule_body(body, span)
                 };
                 self.rehearse(start)?;
+                let order = self.model.order.clone();
                 let (block, ()) = self.apart(|this| this.scoped(start))?;
+                self.model.order = order;
                 self.rules.starts.push(block);
             }
             RuleKind::Property(property) => self.property(property, around, span)?,

@@ -61,7 +61,7 @@ impl Lowering<'_> {
             }
             Written::For(quantifier, body) => {
                 let steps = self.steps(quantifier)?;
-                self.repeat(&steps, span, &mut |this, index| {
+                self.for_loop(&steps, span, &mut |this, index| {
                     this.bind(&quantifier.name, steps.value(index));
                     this.stmts(body)
                 })?;

@@ -26,7 +26,7 @@ pub enum Ty {
 pub struct Symbols {
     pub parts: Vec<Part>,
     /// With "undefined".
-    legend: Arc<Legend>,
+    pub legend: Arc<Legend>,
 }
 
 /// An enumeration or a scalarset.
@@ -116,6 +116,10 @@ impl Symbols {
 }
 
 impl Ty {
+    pub fn has_scalarset(&self) -> bool {
+        matches!(self, Self::Symbols(own) if !own.legend.families.is_empty())
+    }
+
     /// The numbers of the values of a simple type.
     pub fn bounds(&self) -> Option<Bounds> {
         match self {

@@ -46,6 +46,11 @@ impl Scratch {
         self.in_use.len()
     }
 
+    pub fn is_in_use(&self, VariableId(id): VariableId) -> bool {
+        let leaves = |key: &Use| if let Use::Variable(_, ty) = key { ty.leaf_count() } else { 1 };
+        self.in_use.iter().any(|(key, first)| (*first..first + leaves(key)).contains(&id))
+    }
+
     pub fn release(&mut self, mark: usize) {
         self.in_use.drain(mark..).rev().for_each(|(key, first)| self.free.entry(key).or_default().push(first));
     }
@@ -154,7 +159,7 @@ impl Lowering<'_> {
             (Ty::Slot(own), Ty::Slot(other)) if own == other => Some(value),
             (Ty::Symbols(own), Ty::Symbols(other)) => match (own.as_scalarset(), other.as_scalarset()) {
                 (Some(a), Some(b)) if a != b && a.count == b.count && !self.is_stanford => {
-                    self.model.asymmetric.extend([a.origin, b.origin]);
+                    self.model.order.asymmetric.extend([a.origin, b.origin]);
                     Some(value)
                 }
                 _ => own.renumber(&value, other),
@@ -209,7 +214,8 @@ impl Lowering<'_> {
         let legends = variables.iter().filter_map(|own| own.element().legend());
         // The first value of a scalarset is no longer like the others.
         let singled_out = legends.flat_map(|legend| legend.families.iter().filter(|(_, values)| values.low == 0));
-        self.model.asymmetric.extend(singled_out.map(|(origin, _)| *origin).collect::<Vec<_>>());
+        let singled_out = singled_out.filter(|_| !self.is_rehearsal).map(|(origin, _)| *origin);
+        self.model.order.asymmetric.extend(singled_out.collect::<Vec<_>>());
         self.fill(target, span, |element| element.bounds().low + i64::from(element.legend().is_some()))
     }
 
@@ -251,7 +257,10 @@ impl Lowering<'_> {
                     this.each_cell(element, &Cell { leaf: taken.leaf + 1, ..taken }, span, visit)
                 })
             }
-            _ => Ok(visit(this, at)),
+            _ => {
+                visit(this, at);
+                Ok(())
+            }
         })
     }
 }

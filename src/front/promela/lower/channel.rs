@@ -244,7 +244,11 @@ impl Lowering<'_> {
         span: Span,
     ) -> Lowered<Block> {
         let fields = self.fields(number);
-        let pattern = self.pattern(receive, fields.len(), context)?;
+        let mut pattern = self.pattern(receive, fields.len(), context)?;
+        // What a random receive asks for stands for what it gets, and may read the queue.
+        let asked = pattern.iter().map(|own| own.clone().filter(|_| receive.is_random).unwrap_or_default());
+        let (mut block, asked) = self.settled(asked.collect(), span);
+        pattern.iter_mut().zip(asked).for_each(|(own, settled)| *own = own.as_ref().map(|_| settled));
         let is_copied = |index: usize| pattern[index].is_none() || !receive.is_random;
         let into = fields
             .into_iter()
@@ -258,7 +262,7 @@ impl Lowering<'_> {
             .collect_vec();
         let position = if receive.is_random { Position::Matching(pattern) } else { Position::At(0) };
         let fate = if receive.keeps { Fate::Duplicated } else { Fate::Received };
-        let mut block = vec![StmtKind::Take { queue, position, into, keep: receive.keeps }.at(span)];
+        block.push(StmtKind::Take { queue, position, into, keep: receive.keeps }.at(span));
         block.push(self.show(number, fate, [None, context.process], values.clone(), span));
         block.extend(self.deliver(number, receive, &values, context, span)?);
         Ok(block)

@@ -43,6 +43,9 @@ struct Meeting {
     condition: Expr,
 }
 
+/// The proctypes and the steps that a command is made of.
+type Origins = Vec<(usize, NodeId)>;
+
 impl<'l> Lowering<'l> {
     pub(super) fn add_commands(&mut self) -> Lowered<()> {
         self.find_receivers()?;
@@ -256,8 +259,7 @@ impl<'l> Lowering<'l> {
         Ok(Expr::all(tests))
     }
 
-    /// Each with the proctypes and the steps that it is made of.
-    fn commands_at(&mut self, location: NodeId, context: Context) -> Lowered<Vec<(Vec<(usize, NodeId)>, Command)>> {
+    fn commands_at(&mut self, location: NodeId, context: Context) -> Lowered<Vec<(Origins, Command)>> {
         let (id, flow) = (context.process.unwrap_or(0), self.flow(context));
         let (proctype, mut commands) = (self.processes[id].proctype, Vec::new());
         let mut is_free = self.may_move(id, context)?;

@@ -8,8 +8,13 @@ use crate::front::promela::{parser, preprocess};
 use crate::ir::{Atom, Expr, Formula, Logic, Model, Property, StepSet};
 use crate::source::{Diagnostic, Span};
 
-const DIALECT: Dialect =
-    Dialect { line_comments: &["//"], block_comment: Some(("/*", "*/")), has_conditions: true, quantifiers_end: false };
+const DIALECT: Dialect = Dialect {
+    line_comments: &["//"],
+    block_comment: Some(("/*", "*/")),
+    has_conditions: true,
+    quantifiers_end: false,
+    implies_to_the_left: true,
+};
 
 fn is_temporal(expr: &syntax::Expr) -> bool {
     match &expr.kind {
@@ -157,6 +162,15 @@ impl Vocabulary for Lowering<'_> {
     }
 
     fn steps(&mut self, text: Span, (): &()) -> Read<StepSet> {
-        logic::steps_named(self.sources, &self.model, text)
+        // There are commands only for the processes and the channels that runs have needed so far.
+        let transfers =
+            self.channel_names().into_iter().skip(1).flat_map(|name| ['!', '?'].map(|verb| format!("{name}{verb}")));
+        let unstarted = self
+            .flows
+            .iter()
+            .enumerate()
+            .filter(|(proctype, _)| self.processes.iter().all(|own| own.proctype != *proctype));
+        let labels = unstarted.flat_map(|(_, flow)| &flow.labels).map(|(label, _)| label.text.to_string());
+        logic::steps_named(self.sources, &self.model, text, &transfers.chain(labels).collect::<Vec<_>>())
     }
 }

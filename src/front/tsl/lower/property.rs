@@ -15,6 +15,7 @@ pub const DIALECT: Dialect = Dialect {
     block_comment: Some(("/*", "*/")),
     has_conditions: true,
     quantifiers_end: false,
+    implies_to_the_left: false,
 };
 
 impl<'a> Lowering<'a> {

@@ -35,7 +35,12 @@ impl Analysis {
     pub fn simplify(model: &mut Model, initial: &[Vec<i64>]) -> Vec<Vec<Option<Bounds>>> {
         let mut analysis = Self::start(model, initial);
         let at_first = analysis.found.clone();
-        let reads = model.commands.iter().map(|own| own.reads().unique().collect_vec()).collect_vec();
+        // A move carries its component's variables to another location, whether or not it mentions them.
+        let reads = model.commands.iter().map(|own| {
+            let carried = own.moves.iter().flat_map(|step| &analysis.private[step.component.0]);
+            own.reads().chain(carried.copied()).unique().collect_vec()
+        });
+        let reads = reads.collect_vec();
         let starts =
             model.commands.iter().map(|own| own.writes().any(|id| analysis.controlled[id.0].is_some())).collect_vec();
         let mut ran_at = vec![0; reads.len()];
@@ -73,13 +78,12 @@ impl Analysis {
         model.component_ids().for_each(|id| controlled[model[id].control.0] = Some(id));
         let private = private_scalars(model, &controlled);
         let values = |id: VariableId| match &model[id].ty {
-            Type::Data { .. } if model[id].in_state() => vec![
-                initial
-                    .iter()
-                    .flat_map(|state| &state[cells.range(id)])
-                    .map(|own| Bounds::only(*own))
-                    .reduce(Bounds::hull),
-            ],
+            // The engines set it.
+            _ if model.continues_a_turn == Some(id) => vec![Some(Bounds::BOOL)],
+            Type::Data { element, .. } if model[id].in_state() => {
+                let values = initial.iter().flat_map(|state| &state[cells.range(id)]);
+                vec![values.map(|own| element.alike(*own)).reduce(Bounds::hull)]
+            }
             other => vec![None; other.scalars().len()],
         };
         let mut analysis = Self {

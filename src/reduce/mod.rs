@@ -1,0 +1,10 @@
+//! Spaces that have fewer states than the one they wrap, and the same deadlocks, failures and watched facts.
+
+mod conflicts;
+mod permutation;
+mod stubborn;
+mod symmetric;
+
+pub use permutation::Symmetry;
+pub use stubborn::Stubborn;
+pub use symmetric::Symmetric;
