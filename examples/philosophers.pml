@@ -4,7 +4,7 @@
 
 bit taken[N];
 
-#define LEFT _pid
+#define LEFT (_pid)
 #define RIGHT ((_pid + 1) % N)
 #ifdef ALL_ALIKE
 #define FIRST RIGHT
@@ -14,7 +14,7 @@ bit taken[N];
 #define SECOND (_pid == 0 -> RIGHT : LEFT)
 #endif
 
-inline take(fork) { d_step { !taken[fork] -> taken[fork] = true } }
+#define take(fork) d_step { !taken[fork] -> taken[fork] = true }
 
 active [N] proctype philosopher() {
     do

@@ -42,6 +42,17 @@ fn rumur_confirms_what_the_constructs_say() {
 }
 
 #[test]
+#[ignore = "needs Spin, Rumur and a C compiler"]
+fn the_examples_have_the_states_that_their_own_tools_find() {
+    for name in ["philosophers.pml", "ring.pml"] {
+        let text = support::read(&format!("examples/{name}"));
+        assert_eq!(Spin::new(&text).states(), Some(program("promela", &text).size().0), "{name}");
+    }
+    let text = support::read("examples/directory.m");
+    assert_eq!(rumur(&text, ""), Some(program("murphi", &text).size().0));
+}
+
+#[test]
 #[ignore = "needs Spin and a C compiler"]
 fn spin_agrees_on_random_programs() {
     let compared = seeds(70).map(programs::promela).filter_map(|text| {

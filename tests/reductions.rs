@@ -25,6 +25,7 @@ fn compare(loaded: Loaded) -> Vec<Reduction> {
     let is_complete = exact.figures.complete && reduced.figures.complete;
     let idle = |report: &Report| report.never_ran.iter().map(|own| own.name.clone()).collect_vec();
     assert!(!is_complete || idle(&reduced) == idle(&exact), "{}", loaded.text);
+    assert!(!is_complete || reduced.figures.states <= exact.figures.states, "{}", loaded.text);
     if is_complete && reduced.figures.states < exact.figures.states { reduced.reductions } else { Vec::new() }
 }
 

@@ -12,10 +12,10 @@ pub fn same_states(bench: &Bench) {
     let ours = bench.forsooth(&format!("check model.pml --only deadlock,assertions {SAME_STATES}"));
     row("philosophers.pml, `N=14`", &bench.spin(ours.figure("states")), &ours);
 
-    bench.write("model.m", include_str!("../../examples/directory.m").replace("NODES: 3", "NODES: 7"));
+    bench.write("model.m", include_str!("../../examples/directory.m").replace("NODES: 3", "NODES: 6"));
     bench.run("sed -i '/liveness/d' model.m");
     let ours = bench.forsooth(&format!("check model.m {SAME_STATES}"));
-    row("directory.m, `NODES=7`", &bench.rumur(ours.figure("states")), &ours);
+    row("directory.m, `NODES=6`", &bench.rumur(ours.figure("states")), &ours);
 }
 
 fn row(model: &str, peer: &Run, ours: &Run) {

@@ -366,9 +366,9 @@ impl Model {
         command.body.iter().cloned().chain(assignments).collect()
     }
 
-    /// The components that a command may start, each with a location that it may start them at.
-    pub fn starts(&self, command: &Command) -> Vec<(ComponentId, usize)> {
-        let assignments = Stmt::all_in(&command.body).into_iter().filter_map(|stmt| match &stmt.kind {
+    /// The components that a block may start, each with a location that it may start them at.
+    pub fn starts(&self, block: &[Stmt]) -> Vec<(ComponentId, usize)> {
+        let assignments = Stmt::all_in(block).into_iter().filter_map(|stmt| match &stmt.kind {
             StmtKind::Assign(place, to) => {
                 Some((self[place.variable].owner.filter(|id| self[*id].control == place.variable)?, self.bounds(to)))
             }

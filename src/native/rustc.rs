@@ -33,7 +33,13 @@ impl Rustc<'_> {
 
     pub fn build(&self, source: &str) -> io::Result<PathBuf> {
         let (input, library) = (self.folder.join("model.rs"), self.folder.join("model").with_extension(DLL_EXTENSION));
-        fs::write(&input, source)?;
+        let mut parts = parts(source);
+        let mut root = parts.next().unwrap_or_default().to_owned();
+        for (number, part) in parts.enumerate() {
+            fs::write(self.folder.join(format!("part{number}.rs")), part)?;
+            root += &format!("include!(\"part{number}.rs\");\n");
+        }
+        fs::write(&input, root)?;
         self.run(Command::new("rustc").args(FLAGS).arg(input).arg("-o").arg(&library))?;
         Ok(library)
     }
@@ -68,4 +74,17 @@ impl Rustc<'_> {
         let output = String::from_utf8_lossy(&output);
         Err(io::Error::other(format!("rustc failed ({status}): {}", output.lines().next().unwrap_or_default())))
     }
+}
+
+/// Cuts a source between its functions. For each needless bracket, one of rustc's lints copies all of the file that
+/// comes before it, even if the lint is off. So the time for one file grows with the square of its size.
+fn parts(mut source: &str) -> impl Iterator<Item = &str> {
+    const BYTES: usize = 30_000;
+    std::iter::from_fn(move || {
+        let end =
+            source.get(BYTES..).and_then(|rest| rest.find("\n#[inline")).map_or(source.len(), |at| BYTES + at + 1);
+        let part;
+        (part, source) = source.split_at(end);
+        Some(part).filter(|part| !part.is_empty())
+    })
 }

@@ -91,7 +91,7 @@ impl<'p> Graph<'p> {
                     is_in_a_turn[to] |= model[id].holder == Some(step.component);
                 }
             }
-            for (component, to) in model.starts(&model[id]) {
+            for (component, to) in model.starts(&model[id].body) {
                 predecessors[firsts[component.0] + to].push(firsts[component.0]);
             }
         }

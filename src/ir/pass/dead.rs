@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
 use super::carried::first_uses;
-use crate::ir::{Cells, ComponentId, Expr, Model, StmtKind, VariableId};
+use crate::ir::{Cells, ComponentId, Expr, Model, Stmt, StmtKind, VariableId};
 
 /// For each location of each component, the cells whose values mean nothing there.
 pub type DeadCells = Vec<Vec<Vec<usize>>>;
@@ -20,13 +20,15 @@ struct Usage {
     starts: Vec<(ComponentId, usize)>,
 }
 
-/// Ends each body by giving the variables that die in it their least values. Needs a model without queues.
+/// Ends each block by giving the variables that die in it their least values, so that they have those wherever they
+/// are dead. Needs a model without queues.
 pub fn reset_dead_variables(model: &mut Model) -> DeadCells {
     let usages = model.commands.iter().map(|command| {
         let (read, surely_written) = first_uses(command);
-        Usage { read, surely_written, written: command.writes().collect(), starts: model.starts(command) }
+        Usage { read, surely_written, written: command.writes().collect(), starts: model.starts(&command.body) }
     });
     let (usages, cells) = (usages.collect_vec(), Cells::of(model));
+    let first_places = model.starts(&model.initial);
     let mut moves = vec![Vec::new(); model.components.len()];
     for (number, command) in model.commands.iter().enumerate() {
         command.moves.iter().for_each(|step| moves[step.component.0].push((number, step.edges.clone())));
@@ -34,18 +36,34 @@ pub fn reset_dead_variables(model: &mut Model) -> DeadCells {
     let of_components = model.component_ids().zip(private_scalars(model, &usages)).zip(moves).collect_vec();
     let reset = |((component, private), moves): ((ComponentId, Vec<VariableId>), Vec<Edges>)| {
         let live = liveness(model, component, &private, &usages, &moves);
-        for (number, edges) in moves {
-            let dies = |(index, id): &(usize, &VariableId)| {
-                let had_a_value =
-                    usages[number].written.contains(id) || edges.iter().any(|(from, _)| live[*from][*index]);
-                had_a_value && edges.iter().all(|(_, to)| !live[*to][*index])
+        // Takes where the component may stand as a block ends, each with where it goes then.
+        let resets = |model: &Model, edges: &[(usize, usize)], may_hold_a_value: &dyn Fn(usize, usize) -> bool| {
+            let reset = |(index, id): (usize, &VariableId)| {
+                let dying = edges.iter().filter(|(from, to)| !live[*to][index] && may_hold_a_value(*from, index));
+                let condition = model.is_at(component, dying.map(|(from, _)| *from).unique());
+                let assignment = StmtKind::Assign((*id).into(), model[*id].element().least()).at(model[*id].span);
+                (condition, assignment)
             };
-            for (_, id) in private.iter().enumerate().filter(dies) {
-                let reset =
-                    StmtKind::Assign((*id).into(), model[*id].element().least()).at(model.commands[number].span);
-                model.commands[number].body.push(reset);
-            }
+            private.iter().enumerate().map(reset).filter(|(condition, _)| *condition != Expr::FALSE).collect_vec()
+        };
+        let guarded =
+            |(condition, stmt): (Expr, Stmt)| Stmt::branch(condition, vec![stmt.clone()], Vec::new(), stmt.span);
+        let staying = |starts: &[(ComponentId, usize)]| {
+            starts.iter().filter(|(own, _)| *own == component).map(|(_, at)| (*at, *at)).collect_vec()
+        };
+        for (number, edges) in moves {
+            let may_hold_a_value =
+                |from: usize, index| live[from][index] || usages[number].written.contains(&private[index]);
+            let own = resets(model, &edges, &may_hold_a_value).into_iter();
+            let own = own.map(|(condition, stmt)| (if edges.len() == 1 { Expr::TRUE } else { condition }, stmt));
+            model.commands[number].body.extend(own.flat_map(guarded));
         }
+        for (number, usage) in usages.iter().enumerate().filter(|(_, usage)| !usage.starts.is_empty()) {
+            let own = resets(model, &staying(&usage.starts), &|_, _| true);
+            model.commands[number].body.extend(own.into_iter().flat_map(guarded));
+        }
+        let own = resets(model, &[staying(&first_places), vec![(0, 0)]].concat(), &|_, _| true);
+        model.initial.extend(own.into_iter().flat_map(guarded));
         live.iter().map(|own| own.zeroes().map(|index| cells.first(private[index])).collect()).collect()
     };
     of_components.into_iter().map(reset).collect()
@@ -65,7 +83,7 @@ fn private_scalars(model: &Model, usages: &[Usage]) -> Vec<Vec<VariableId>> {
             keepers[id.0].get_or_insert_with(|| involved.clone()).retain(|own| involved.contains(own));
         }
     }
-    let derivations = model.derived.iter().flat_map(|(_, block)| crate::ir::Stmt::all_in(block));
+    let derivations = model.derived.iter().flat_map(|(_, block)| Stmt::all_in(block));
     let observed = derivations.flat_map(|stmt| stmt.kind.exprs()).chain(&model.watched).chain([&model.proper_end]);
     observed
         .flat_map(Expr::reads)
