@@ -33,7 +33,8 @@ impl Slot {
 pub struct Layout {
     /// One for each cell of the state.
     pub slots: Vec<Slot>,
-    pub words: usize,
+    /// Where the last one ends, but at least 1.
+    pub bits: usize,
 }
 
 impl Layout {
@@ -42,7 +43,7 @@ impl Layout {
     pub fn of(model: &Model, cells: &Cells) -> Self {
         let widest_first = (0..cells.in_state).sorted_by_key(|cell| Reverse(cells.bounds[*cell].count()));
         let tight = Self::fill(cells, widest_first, Shape::NARROW);
-        if tight.words <= Shape::NARROW {
+        if tight.bits <= 32 * Shape::NARROW {
             return tight;
         }
         let homes = homes(model);
@@ -64,7 +65,7 @@ impl Layout {
             slots[cell] = Slot { word, shift: used[word] % 32, mask: ((1u64 << width) - 1) as u32, low: bounds.low };
             used[word] += width;
         }
-        Self { slots, words: used.len() }
+        Self { slots, bits: 32 * (used.len() - 1) + used[used.len() - 1].max(1) as usize }
     }
 
     pub fn pack(&self, state: &[i64], words: &mut [u32]) {

@@ -48,6 +48,8 @@ impl Fact {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     pub state: usize,
+    /// Where the bits of a state end, within its last word. Those after are zero.
+    pub bits: usize,
     /// The action, then the payload padded with zeros. None if labels were not asked for.
     pub label: usize,
     /// The facts of one state.
@@ -129,7 +131,8 @@ impl Program {
         let layout = Layout::of(&model, &cells);
         let longest_payload = model.blocks().map(|block| shown_values(block)).max().unwrap_or(0);
         let shape = Shape {
-            state: layout.words,
+            state: layout.bits.div_ceil(32),
+            bits: layout.bits,
             label: if labelled { 1 + longest_payload } else { 0 },
             facts: Fact::violates(model.watched.len()).0.div_ceil(32),
         };

@@ -79,7 +79,7 @@ impl<'s> Search<'s> {
     /// Prepares to search a space that has so many commands. If its steps have labels, transitions
     /// are counted as distinct triples, and otherwise as they come.
     pub fn new(space: &'s dyn Space, commands: usize, limits: Limits, progress: &'s Progress) -> Result<Self, Stop> {
-        let store = Store::new(space.shape().state).ok_or(Stop::Memory)?;
+        let store = Store::new(space.shape()).ok_or(Stop::Memory)?;
         let worker = |_| Worker {
             expander: Expander::new(space.shape(), &store),
             distinct: Distinct::default(),
@@ -193,7 +193,7 @@ impl<'s> Search<'s> {
         let threads = if length < SEGMENTS_TO_SHARE { 1 } else { self.workers.len() };
         let shares = Shares::new(length, threads);
         let thinned = self.thinning.as_ref().and_then(|thinning| thinning.space(self.states()));
-        let unused = self.workers.iter().map(|worker| worker.expander.cursor.handle.unused.clone());
+        let unused = self.workers.iter().map(|worker| worker.expander.cursor.handle.supply.unused.clone());
         let next_level =
             NextLevel { from: self.store.number_limit(), unused: unused.filter(|_| thinned.is_some()).collect() };
         loop {
@@ -238,7 +238,7 @@ impl<'s> Search<'s> {
     fn collect_new_states(&mut self) {
         for handle in self.workers.iter_mut().map(|worker| &mut worker.expander.cursor.handle) {
             report_added(handle, self.progress);
-            self.segments.extend(handle.take_fresh());
+            self.segments.extend(handle.supply.take_fresh());
         }
     }
 
@@ -368,12 +368,12 @@ impl Worker {
 }
 
 fn report_added(handle: &mut Handle, progress: &Progress) {
-    progress.states.fetch_add(std::mem::take(&mut handle.added), Relaxed);
+    progress.states.fetch_add(std::mem::take(&mut handle.supply.added), Relaxed);
 }
 
 fn store_targets(batch: &mut Batch, progress: &Progress) -> Result<(), Pause> {
     let result = batch.store_targets();
-    if batch.handle().added >= STATES_BETWEEN_REPORTS {
+    if batch.handle().supply.added >= STATES_BETWEEN_REPORTS {
         report_added(batch.handle(), progress);
     }
     result.map_err(|Full| Pause::Full)

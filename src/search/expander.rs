@@ -6,9 +6,8 @@ use super::set::{Full, Handle};
 use super::store::{Cursor, Steps, Store};
 use crate::space::{Shape, Sink, Space};
 
-/// A batch is large enough to hide the latency of memory, and small enough that few of its targets
-/// are the same new state.
-const RECORDS_PER_BATCH: usize = 192;
+/// A batch is large enough to hide the latency of memory, and small enough to stay in the cache.
+const RECORDS_PER_BATCH: usize = 512;
 const MOST_WORDS_PER_BATCH: usize = 1 << 16;
 
 pub struct Expander {

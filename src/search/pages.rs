@@ -30,16 +30,40 @@ pub struct Pages<T> {
 }
 
 impl<T: Zeroed> Pages<T> {
-    /// `None` if the system refuses. Huge pages spare a large search most of its TLB misses.
-    pub fn new(length: usize, huge: bool) -> Option<Self> {
+    /// `None` if the system refuses.
+    pub fn new(length: usize) -> Option<Self> {
+        let map = MmapMut::map_anon(Self::bytes(length)?).ok()?;
+        Some(Self { map: map.into(), length, element: PhantomData }).inspect(Self::ask_for_huge_pages)
+    }
+
+    fn bytes(length: usize) -> Option<usize> {
         let bytes = length.checked_mul(size_of::<T>())?;
-        let map = MmapMut::map_anon(if huge { bytes.next_multiple_of(HUGE_PAGE) } else { bytes }).ok()?;
+        bytes.checked_next_multiple_of(if bytes > HUGE_PAGE / 2 { HUGE_PAGE } else { 1 })
+    }
+
+    /// They spare a large search most of its TLB misses.
+    fn ask_for_huge_pages(&self) {
         #[cfg(target_os = "linux")]
-        if huge {
-            // Only advice: without it the search is slower.
-            let _ = map.advise(memmap2::Advice::HugePage);
+        let _ = self.map.advise(memmap2::Advice::HugePage);
+    }
+
+    /// Adds zeros. On Linux nothing is copied.
+    pub fn grow_to(&mut self, length: usize) -> Option<()> {
+        #[cfg(target_os = "linux")]
+        // SAFETY: no file lies behind the mapping, and `&mut self` rules out references into it.
+        unsafe {
+            self.map.remap(Self::bytes(length)?, memmap2::RemapOptions::new().may_move(true)).ok()?;
         }
-        Some(Self { map: map.into(), length, element: PhantomData })
+        #[cfg(not(target_os = "linux"))]
+        {
+            let larger = Self::new(length.max(self.length))?.map;
+            // SAFETY: the mappings are distinct, the new one is no shorter, and nobody else can reach either.
+            unsafe { larger.as_mut_ptr().copy_from_nonoverlapping(self.map.as_ptr(), self.map.len()) };
+            self.map = larger;
+        }
+        self.length = length;
+        self.ask_for_huge_pages();
+        Some(())
     }
 }
 
@@ -63,30 +87,19 @@ pub fn share_one_heap() {
     }
 }
 
-/// Starts to take the cache line at an address away from other cores, to write to it.
-#[inline(always)]
-pub fn prefetch_to_write<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch of any address has no visible effect. Processors without this one ignore it.
-    unsafe {
-        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    prefetch(address);
-}
-
-/// Starts to load the cache line at an address.
+/// Starts to load the cache line at an address into the second cache, which can wait for several times as many lines
+/// at once as the first.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch of any address has no visible effect.
     unsafe {
-        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T0);
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch of any address has no visible effect.
     unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
     let _ = address;
 }

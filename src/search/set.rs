@@ -3,25 +3,24 @@
 //! Keys lie side by side in the order of their numbers, so they double as the breadth-first queue.
 //! The table only indexes them, so it grows by being dropped and rebuilt, with no peak.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use itertools::izip;
 use rayon::prelude::*;
 
 use super::Stop;
-use super::pages::{Pages, prefetch};
-use super::table::Table;
+use super::packed::{Packed, View};
+use super::recent::{Recent, Strangers};
+use super::table::{Buckets, Table};
 
 /// Threads take numbers in blocks of this many. No segment crosses a block's end.
 const BLOCK: usize = 256;
-const KEYS_PER_CHUNK: usize = 1 << 19;
 const FIRST_CAPACITY: usize = 1 << 11;
 const LARGEST_CAPACITY: usize = u32::MAX as usize + 1 - 2 * BLOCK;
-/// How many keys each thread remembers, to spare itself the table.
-const RECENT: usize = 1 << 11;
-pub const LONGEST_RECALLED: usize = 4;
+/// Keys of up to so many words have code of their own.
+pub const LONGEST_UNROLLED: usize = 8;
 
 /// Keys with consecutive numbers.
 pub type Segment = Range<u32>;
@@ -30,8 +29,7 @@ pub type Segment = Range<u32>;
 pub struct Full;
 
 pub struct Set {
-    words: usize,
-    chunks: Vec<Pages<AtomicU32>>,
+    keys: Packed,
     table: Table,
     capacity: usize,
     /// The first number that no thread has taken.
@@ -51,31 +49,27 @@ pub struct Keys<'k> {
 #[derive(Default)]
 #[repr(align(128))]
 pub struct Handle {
-    /// Numbers that this thread may give to new keys.
+    pub supply: Supply,
+    /// The number of each key in the latest batch.
+    pub numbers: Vec<u32>,
+    recent: Recent,
+    /// The strangers that the table has a guess for, and then those that are not settled by it.
+    has_guess: Vec<bool>,
+    unsettled: Vec<u32>,
+}
+
+/// The numbers that one thread gives to new keys.
+#[derive(Default)]
+pub struct Supply {
     pub unused: Segment,
     /// Where the keys begin that are in no segment yet.
     fresh_from: u32,
     fresh: Vec<Segment>,
     /// How many keys this thread has added.
     pub added: u64,
-    /// The number of each key in the latest batch.
-    pub numbers: Vec<u32>,
-    /// Short keys that this thread has met lately, each followed by its number plus one.
-    recent: Vec<u32>,
-    probes: Vec<Probe>,
-    unsettled: Vec<Probe>,
 }
 
-/// A key of the batch whose number is not known yet.
-#[derive(Clone, Copy, Default)]
-struct Probe {
-    hash: u64,
-    index: u32,
-    /// What the table guesses its number is, plus one; or 0.
-    guess: u32,
-}
-
-impl Handle {
+impl Supply {
     /// The keys that this thread has added since the last call.
     pub fn take_fresh(&mut self) -> impl Iterator<Item = Segment> {
         self.close_segment();
@@ -93,21 +87,25 @@ impl Handle {
 /// Calls a method whose constant parameter is the number of words in a key, or 0 for "many".
 macro_rules! by_width {
     ($set:ident . $method:ident $arguments:tt) => {
-        match $set.words {
+        match $set.keys.width() {
             1 => $set.$method::<1> $arguments,
             2 => $set.$method::<2> $arguments,
             3 => $set.$method::<3> $arguments,
-            LONGEST_RECALLED => $set.$method::<LONGEST_RECALLED> $arguments,
+            4 => $set.$method::<4> $arguments,
+            5 => $set.$method::<5> $arguments,
+            6 => $set.$method::<6> $arguments,
+            7 => $set.$method::<7> $arguments,
+            LONGEST_UNROLLED => $set.$method::<LONGEST_UNROLLED> $arguments,
             _ => $set.$method::<0> $arguments,
         }
     };
 }
 
 impl Set {
-    /// A set with no room yet.
-    pub fn new(words: usize) -> Option<Self> {
-        let (chunks, taken, is_full) = (Vec::new(), AtomicUsize::new(0), AtomicBool::new(true));
-        Some(Self { words, chunks, table: Table::new(0)?, capacity: 0, taken, is_full })
+    /// A set of keys of so many bits, with no room yet.
+    pub fn new(bits: usize) -> Option<Self> {
+        let (taken, is_full) = (AtomicUsize::new(0), AtomicBool::new(true));
+        Some(Self { keys: Packed::new(bits)?, table: Table::new(0)?, capacity: 0, taken, is_full })
     }
 
     /// One more than the highest number that a key has.
@@ -120,7 +118,7 @@ impl Set {
     }
 
     pub fn bytes(&self) -> u64 {
-        (self.number_limit() * self.words * 4) as u64 + Table::bytes(self.capacity)
+        self.keys.bytes(self.number_limit()) + Table::bytes(self.capacity)
     }
 
     /// What it will take once it is full.
@@ -129,7 +127,7 @@ impl Set {
     }
 
     fn bytes_for(&self, capacity: usize) -> u64 {
-        (capacity * self.words * 4) as u64 + Table::bytes(capacity)
+        self.keys.bytes(capacity) + Table::bytes(capacity)
     }
 
     /// Copies the keys with some numbers to the start of every `stride` words.
@@ -147,33 +145,17 @@ impl Set {
         slices: impl ExactSizeIterator<Item = &'k [u32]>,
         keys: &mut Vec<u32>,
     ) {
-        let width = self.width::<WORDS>();
+        let width = self.keys.view::<WORDS>().width();
         keys.resize(slices.len() * width, 0);
         keys.chunks_exact_mut(width).zip(slices).for_each(|(key, words)| key.copy_from_slice(&words[..width]));
     }
 
     fn read_all<const WORDS: usize>(&self, numbers: &[u32], words: &mut [u32], stride: usize) {
+        let stored = self.keys.view::<WORDS>();
         for (index, number) in numbers.iter().enumerate() {
-            let copy = &mut words[index * stride..][..self.width::<WORDS>()];
-            copy.iter_mut().zip(self.key::<WORDS>(*number)).for_each(|(word, stored)| *word = stored.load(Relaxed));
+            let (copy, key) = (&mut words[index * stride..][..stored.width()], stored.key(*number));
+            copy.iter_mut().enumerate().for_each(|(index, word)| *word = key(index));
         }
-    }
-
-    #[inline(always)]
-    fn width<const WORDS: usize>(&self) -> usize {
-        if WORDS == 0 { self.words } else { WORDS }
-    }
-
-    #[inline(always)]
-    fn key<const WORDS: usize>(&self, number: u32) -> &[AtomicU32] {
-        let (number, words) = (number as usize, self.width::<WORDS>());
-        &self.chunks[number / KEYS_PER_CHUNK][number % KEYS_PER_CHUNK * words..][..words]
-    }
-
-    #[inline(always)]
-    fn is<const WORDS: usize>(&self, number: u32, key: &[u32]) -> bool {
-        let stored = self.key::<WORDS>(number).iter().zip(key);
-        stored.fold(0, |difference, (stored, word)| difference | (stored.load(Relaxed) ^ word)) == 0
     }
 
     /// Adds keys, and leaves their numbers in the handle.
@@ -181,96 +163,70 @@ impl Set {
         if self.capacity == 0 {
             return Err(Full);
         }
-        by_width!(self.insert_all(keys, handle))
+        by_width!(self.insert_all(keys, handle)).inspect_err(|_| handle.recent = Recent::default())
     }
 
     /// The search is bound by cache misses and mispredicted branches. So a batch goes through in
     /// passes, each of which prefetches for the next and sorts the keys without branching.
     #[inline(never)]
     fn insert_all<const WORDS: usize>(&self, keys: Keys, handle: &mut Handle) -> Result<(), Full> {
-        let key = |index: u32| &keys.words[index as usize * keys.stride + keys.offset..][..self.width::<WORDS>()];
-        let count = self.recall::<WORDS>(keys, handle);
-        let (probes, table) = (&mut handle.probes[..count], self.table.buckets());
-        for probe in probes.iter_mut() {
-            probe.guess = table.guess(probe.hash, std::ptr::from_ref(probe).cast());
-            let number = probe.guess.saturating_sub(1) as usize;
-            if let Some(chunk) = self.chunks.get(number / KEYS_PER_CHUNK) {
-                prefetch(chunk.as_ptr().wrapping_add(number % KEYS_PER_CHUNK * self.width::<WORDS>()));
-            }
+        let Handle { supply, numbers, recent, has_guess, unsettled } = handle;
+        let (stored, table) = (self.keys.view::<WORDS>(), self.table.buckets());
+        let width = stored.width();
+        let Strangers { entries, hashes } = recent.admit(keys, width, numbers, |hash| table.prefetch(hash));
+
+        has_guess.resize(hashes.len(), false);
+        for (entry, hash, has_guess) in izip!(entries.chunks_exact_mut(width + 1), hashes, has_guess.iter_mut()) {
+            (*has_guess, entry[width]) = table.guess(*hash);
+            stored.prefetch(entry[width]);
         }
 
-        let mut unknowns = 0;
-        let (numbers, unsettled) = (&mut handle.numbers[..], &mut handle.unsettled[..count]);
-        for probe in probes.iter() {
-            let number = probe.guess.saturating_sub(1);
-            (numbers[probe.index as usize], unsettled[unknowns]) = (number, *probe);
-            unknowns += usize::from((probe.guess == 0) | !self.is::<WORDS>(number, key(probe.index)));
-        }
-        for position in 0..unknowns {
-            let Probe { hash, index, .. } = handle.unsettled[position];
-            handle.numbers[index as usize] = self.insert_one::<WORDS>(hash, key(index), handle)?;
+        unsettled.resize(hashes.len(), 0);
+        let (unsettled, mut count) = (&mut unsettled[..], 0);
+        for (index, entry, has_guess) in izip!(0.., entries.chunks_exact(width + 1), has_guess.iter()) {
+            unsettled[count] = index;
+            count += usize::from(!(*has_guess & stored.is(entry[width], &entry[..width])));
         }
 
-        if WORDS > 0 {
-            for probe in &handle.probes[..count] {
-                let entry = &mut handle.recent[recent_slot(probe.hash) * (WORDS + 1)..][..=WORDS];
-                entry[..WORDS].copy_from_slice(key(probe.index));
-                entry[WORDS] = handle.numbers[probe.index as usize] + 1;
-            }
+        for index in unsettled[..count].iter().map(|index| *index as usize) {
+            let entry = &mut entries[index * (width + 1)..][..=width];
+            entry[width] = self.insert_one(stored, table, hashes[index], &entry[..width], supply)?;
         }
+        recent.redeem(numbers, width);
         Ok(())
     }
 
-    /// Numbers the keys that this thread has met lately. Makes probes of the others, and counts them.
     #[inline(always)]
-    fn recall<const WORDS: usize>(&self, keys: Keys, handle: &mut Handle) -> usize {
-        let count = keys.words.len() / keys.stride;
-        handle.numbers.resize(count, 0);
-        handle.recent.resize(RECENT * (WORDS + 1), 0);
-        for list in [&mut handle.probes, &mut handle.unsettled] {
-            list.resize(count.max(list.len()), Probe::default());
-        }
-        let (recent, probes, table) =
-            (&handle.recent[..RECENT * (WORDS + 1)], &mut handle.probes[..], self.table.buckets());
-        let mut unknowns = 0;
-        for ((index, record), number) in (0..).zip(keys.words.chunks_exact(keys.stride)).zip(&mut handle.numbers) {
-            let key = &record[keys.offset..][..self.width::<WORDS>()];
-            let hash = hash(key.len(), |word| key[word]);
-            let entry = &recent[recent_slot(hash) * (WORDS + 1)..][..=WORDS];
-            let is_known = (WORDS > 0) & (entry[WORDS] != 0) & (entry[..WORDS] == key[..WORDS]);
-            table.prefetch(select_unpredictable(is_known, 0, hash));
-            (*number, probes[unknowns]) = (entry[WORDS].wrapping_sub(1), Probe { hash, index, guess: 0 });
-            unknowns += usize::from(!is_known);
-        }
-        unknowns
-    }
-
-    #[inline(always)]
-    fn insert_one<const WORDS: usize>(&self, hash: u64, key: &[u32], handle: &mut Handle) -> Result<u32, Full> {
+    fn insert_one(
+        &self,
+        stored: View,
+        table: Buckets,
+        hash: u64,
+        key: &[u32],
+        supply: &mut Supply,
+    ) -> Result<u32, Full> {
         let write = || {
-            if handle.unused.is_empty() {
-                self.take_block(handle)?;
+            if supply.unused.is_empty() {
+                self.take_block(supply)?;
             }
-            let stored = self.key::<WORDS>(handle.unused.start).iter().zip(key);
-            stored.for_each(|(stored, word)| stored.store(*word, Relaxed));
-            Some(handle.unused.start)
+            stored.write(supply.unused.start, key);
+            Some(supply.unused.start)
         };
-        let number =
-            self.table.buckets().find_or_enter(hash, |number| self.is::<WORDS>(number, key), write).ok_or(Full)?;
-        let is_new = number == handle.unused.start && !handle.unused.is_empty();
-        handle.unused.start += u32::from(is_new);
-        handle.added += u64::from(is_new);
+        let number = table.find_or_enter(hash, |number| stored.is(number, key), write).ok_or(Full)?;
+        let is_new = number == supply.unused.start && !supply.unused.is_empty();
+        supply.unused.start += u32::from(is_new);
+        supply.added += u64::from(is_new);
         Ok(number)
     }
 
     #[cold]
-    fn take_block(&self, handle: &mut Handle) -> Option<()> {
+    fn take_block(&self, supply: &mut Supply) -> Option<()> {
         let next = |taken| Some(taken + BLOCK).filter(|end| *end <= self.capacity);
         let taken = self.taken.fetch_update(Relaxed, Relaxed, next);
         let first = taken.inspect_err(|_| self.is_full.store(true, Relaxed)).ok()? as u32;
-        handle.close_segment();
-        handle.unused = first..first + BLOCK as u32;
-        handle.fresh_from = first;
+        supply.close_segment();
+        supply.unused = first..first + BLOCK as u32;
+        supply.fresh_from = first;
         Some(())
     }
 
@@ -281,20 +237,18 @@ impl Set {
         let wanted = match self.capacity {
             0 => FIRST_CAPACITY,
             small if small < 1 << 21 => small * 4,
-            large => expected.unwrap_or(large * 2).max(large / 4 * 5).next_multiple_of(BLOCK),
+            large => expected.unwrap_or(large * 2).max(large / 2 * 3).next_multiple_of(BLOCK),
         };
-        let affordable = usize::try_from(budget / self.bytes_for(BLOCK)).unwrap_or(usize::MAX).saturating_mul(BLOCK);
-        let capacity = wanted.min(affordable).min(LARGEST_CAPACITY);
+        let wanted = wanted.min(LARGEST_CAPACITY);
+        let affordable = u128::from(budget) * wanted as u128 / u128::from(self.bytes_for(wanted));
+        let capacity = affordable.min(wanted as u128) as usize / BLOCK * BLOCK;
         if capacity <= self.capacity + self.capacity / 50 {
             return Err(Stop::Memory);
         }
 
         self.table = Table::new(0).ok_or(Stop::Memory)?;
         self.table = Table::new(capacity).ok_or(Stop::Memory)?;
-        while self.chunks.len() * KEYS_PER_CHUNK < capacity {
-            let huge = !self.chunks.is_empty();
-            self.chunks.push(Pages::new(KEYS_PER_CHUNK * self.words, huge).ok_or(Stop::Memory)?);
-        }
+        self.keys.grow_to(capacity).ok_or(Stop::Memory)?;
         (self.capacity, self.is_full) = (capacity, AtomicBool::new(false));
         (0..self.number_limit() / BLOCK).into_par_iter().with_min_len(16).for_each(|block| {
             let whole = (block * BLOCK) as u32..((block + 1) * BLOCK) as u32;
@@ -305,10 +259,9 @@ impl Set {
     }
 
     fn index<const WORDS: usize>(&self, segment: Segment) {
-        let (mut hashes, table) = ([0; BLOCK], self.table.buckets());
+        let (mut hashes, stored, table) = ([0; BLOCK], self.keys.view::<WORDS>(), self.table.buckets());
         for (slot, number) in hashes.iter_mut().zip(segment.clone()) {
-            let key = self.key::<WORDS>(number);
-            *slot = hash(key.len(), |word| key[word].load(Relaxed));
+            *slot = hash(stored.width(), stored.key(number));
             table.prefetch(*slot);
         }
         for (hash, number) in hashes.into_iter().zip(segment) {
@@ -317,14 +270,9 @@ impl Set {
     }
 }
 
-/// The table takes the lowest byte of a hash and its highest bits.
+/// The table takes the lowest byte of it and the highest bits.
 #[inline(always)]
-fn recent_slot(hash: u64) -> usize {
-    (hash >> 16) as usize % RECENT
-}
-
-#[inline(always)]
-fn hash(count: usize, word: impl Fn(usize) -> u32) -> u64 {
+pub fn hash(count: usize, word: impl Fn(usize) -> u32) -> u64 {
     let mix = |value: u64, factor: u64| {
         let product = u128::from(value) * u128::from(factor);
         product as u64 ^ (product >> 64) as u64
@@ -345,21 +293,22 @@ mod tests {
 
     #[test]
     fn racing_threads_give_each_key_one_number() {
-        for words in [1, 2, 3, 4, 9] {
+        for bits in [17, 32, 49, 64, 85, 128, 275usize] {
+            let words = bits.div_ceil(32);
             let mut random = fastrand::Rng::with_seed(words as u64);
             let keys: Vec<Vec<u32>> = (0..60_000).map(|_| vec![random.u32(..40_000); words]).collect();
             let all = Keys { words: &keys.concat(), stride: words, offset: 0 };
 
-            let mut set = Set::new(words).unwrap();
+            let mut set = Set::new(bits).unwrap();
             let mut handles: Vec<Handle> = (0..4).map(|_| Handle::default()).collect();
             while set.is_full() {
-                let unused: Vec<_> = handles.iter().map(|handle| handle.unused.clone()).collect();
+                let unused: Vec<_> = handles.iter().map(|handle| handle.supply.unused.clone()).collect();
                 set.grow(&unused, u64::MAX, None).unwrap();
                 handles.par_iter_mut().for_each(|handle| _ = set.insert(all, handle));
             }
 
             let numbers: HashMap<_, _> = keys.iter().zip(handles[0].numbers.iter().copied()).collect();
-            assert_eq!(handles.iter().map(|handle| handle.added).sum::<u64>(), numbers.len() as u64);
+            assert_eq!(handles.iter().map(|handle| handle.supply.added).sum::<u64>(), numbers.len() as u64);
             assert!(handles.iter().all(|handle| handle.numbers == handles[0].numbers));
             let mut stored = vec![0; all.words.len()];
             set.read(&handles[0].numbers, &mut stored, words);

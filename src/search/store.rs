@@ -7,7 +7,7 @@ use std::ops::Range;
 use wide::u32x4;
 
 use super::Stop;
-use super::set::{Full, Handle, Keys, LONGEST_RECALLED, Set};
+use super::set::{Full, Handle, Keys, LONGEST_UNROLLED, Set};
 use crate::space::Shape;
 
 /// Holds some of the words of each state; at the root, all of them.
@@ -52,23 +52,27 @@ pub struct Steps<'s> {
 
 impl Store {
     /// A store that is full until it first grows.
-    pub fn new(words: usize) -> Option<Self> {
-        // A quarter of a state has few values, so a longer key costs it less than one more level would.
-        let longest_key = if words > 12 { LONGEST_RECALLED } else { Shape::NARROW };
+    pub fn new(shape: Shape) -> Option<Self> {
+        let words = shape.state;
+        if words <= Shape::NARROW {
+            return Some(Self { set: Set::new(shape.bits)?, words: 0..words, stripes: 0, halves: None });
+        }
+        // The parts of a very wide state have few values, so a longer key costs them less than one more level would.
+        let longest_key = if words > 12 { LONGEST_UNROLLED } else { Shape::NARROW };
         Self::of_part(0..words, stripe_width(words), longest_key)
     }
 
     fn of_part(words: Range<usize>, stripe: usize, longest_key: usize) -> Option<Self> {
         let stripes = words.clone().fold(0, |all, word| all | 1 << (word / stripe));
         if words.len() <= stripe.max(longest_key) {
-            return Some(Self { set: Set::new(words.len())?, words, stripes, halves: None });
+            return Some(Self { set: Set::new(32 * words.len())?, words, stripes, halves: None });
         }
         let middle = words.start + words.len().div_ceil(2);
         let halves = [
             Self::of_part(words.start..middle, stripe, longest_key)?,
             Self::of_part(middle..words.end, stripe, longest_key)?,
         ];
-        Some(Self { words, stripes, set: Set::new(2)?, halves: Some(halves.into()) })
+        Some(Self { words, stripes, set: Set::new(64)?, halves: Some(halves.into()) })
     }
 
     pub fn cursor(&self) -> Cursor {
@@ -158,7 +162,7 @@ impl Store {
                 half.insert_part(steps, own)?;
                 let numbers = own.changes.iter().zip(&own.handle.numbers);
                 numbers.for_each(|(change, number)| pairs[change.position as usize][side] = *number);
-                own.handle.take_fresh().for_each(drop);
+                own.handle.supply.take_fresh().for_each(drop);
             }
         }
         self.set.insert(Keys { words: keys, stride: 2, offset: 0 }, handle)
@@ -189,7 +193,7 @@ impl Store {
             half.grow_part(&cursors, spare, None)?;
         }
         if self.set.is_full() {
-            let unused: Vec<_> = cursors.iter().map(|cursor| cursor.handle.unused.clone()).collect();
+            let unused: Vec<_> = cursors.iter().map(|cursor| cursor.handle.supply.unused.clone()).collect();
             // The parts of a wide state will want some of what is left.
             let share = if self.halves.is_some() { *spare / 8 * 7 } else { *spare };
             let before = self.set.reserved_bytes();

@@ -1,23 +1,26 @@
 //! A concurrent hash index from keys to their numbers. It holds no keys itself.
 
 use std::hint::select_unpredictable;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use wide::u8x16;
 
-use super::pages::{Pages, prefetch, prefetch_to_write};
+use super::pages::{Pages, prefetch};
 
-const LANES: usize = 12;
-/// Entries per bucket in a full table. More would make buckets overflow too often.
-const ENTRIES_PER_BUCKET: usize = 10;
+const MOST_LANES: u32 = 16;
+const NUMBER_WORDS: usize = 12;
+/// So many lanes of a bucket stay free on average in a full table. With fewer, buckets would overflow too often.
+const SPARE_LANES: u32 = 3;
+/// The tag of a lane whose number is being written. Until then no other thread enters anything in the bucket.
+const BUSY: u8 = u8::MAX;
 
-/// One cache line. Lanes fill in order: a thread claims one by setting its tag, a non-zero byte of
-/// the hash, and then publishes the entry, which is the key's number plus one.
+/// One cache line. Lanes fill in order. Each has a tag, which is a non-zero byte of the hash, and a number in as
+/// few bits as the table's capacity allows.
 #[repr(C, align(64))]
 pub struct Bucket {
     tags: [AtomicU64; 2],
-    entries: [AtomicU32; LANES],
+    numbers: [AtomicU32; NUMBER_WORDS],
 }
 
 /// The tags of a bucket at one moment.
@@ -25,33 +28,44 @@ pub struct Bucket {
 struct Tags([u64; 2]);
 
 impl Tags {
-    /// A bit for each lane that has the tag. The lanes after the last have the tag 0.
+    /// A bit for each lane that has the tag. Free lanes have the tag 0.
     #[inline(always)]
     fn matching(self, tag: u8) -> u32 {
         let bytes = (u128::from(self.0[0]) | u128::from(self.0[1]) << 64).to_le_bytes();
         u8x16::from_array(bytes).simd_eq(u8x16::splat(tag)).to_bitmask()
     }
-
-    #[inline(always)]
-    fn is_full(self) -> bool {
-        self.0[1] >> ((LANES - 9) * 8) != 0
-    }
-
-    #[inline(always)]
-    fn first_free(self) -> usize {
-        lane(self.matching(0))
-    }
 }
 
-/// The first lane of some matches, or `LANES`.
+/// The first lane of some matches, or `MOST_LANES`.
 #[inline(always)]
-fn lane(matches: u32) -> usize {
-    (matches | 1 << LANES).trailing_zeros() as usize
+fn lane(matches: u32) -> u32 {
+    (matches | 1 << MOST_LANES).trailing_zeros()
 }
 
 #[inline(always)]
 fn tag(hash: u64) -> u8 {
-    (hash as u8).max(1)
+    (hash as u8).clamp(1, BUSY - 1)
+}
+
+#[derive(Clone, Copy)]
+struct Format {
+    lanes: u32,
+    number_bits: u32,
+    /// Whether the pool that the table was made in has several threads. A locked instruction waits for all earlier
+    /// stores.
+    is_shared: bool,
+}
+
+impl Format {
+    fn new(capacity: usize) -> Self {
+        let number_bits = capacity.max(2).next_power_of_two().ilog2();
+        let lanes = (32 * NUMBER_WORDS as u32 / number_bits).min(MOST_LANES);
+        Self { lanes, number_bits, is_shared: rayon::current_num_threads() > 1 }
+    }
+
+    fn buckets(self, capacity: usize) -> usize {
+        capacity.div_ceil((self.lanes - SPARE_LANES) as usize)
+    }
 }
 
 impl Bucket {
@@ -60,79 +74,91 @@ impl Bucket {
         Tags([self.tags[0].load(Acquire), self.tags[1].load(Acquire)])
     }
 
+    /// The two words that a lane's number lies in, and where it starts there.
     #[inline(always)]
-    fn number(&self, lane: usize) -> u32 {
-        loop {
-            match self.entries[lane].load(Acquire) {
-                0 => std::thread::yield_now(),
-                entry => return entry - 1,
-            }
-        }
+    fn place(&self, lane: u32, format: Format) -> ([&AtomicU32; 2], u32) {
+        let start = lane * format.number_bits;
+        let word = (start as usize / 32).min(NUMBER_WORDS - 2);
+        ([&self.numbers[word], &self.numbers[word + 1]], start - 32 * word as u32)
     }
 
-    /// Fails if another thread has taken the lane since `seen`.
     #[inline(always)]
-    fn claim(&self, lane: usize, seen: Tags, tag: u8, number: u32, is_shared: bool) -> bool {
-        let before = seen.0[lane / 8];
-        let after = before | u64::from(tag) << (lane % 8 * 8);
-        if !is_shared {
-            self.tags[lane / 8].store(after, Release);
-        } else if self.tags[lane / 8].compare_exchange(before, after, AcqRel, Acquire).is_err() {
+    fn number(&self, lane: u32, format: Format) -> u32 {
+        let ([low, high], shift) = self.place(lane, format);
+        let both = u64::from(low.load(Relaxed)) | u64::from(high.load(Relaxed)) << 32;
+        (both.wrapping_shr(shift) & ((1 << format.number_bits) - 1)) as u32
+    }
+
+    /// Fails if another thread has been at the bucket since `seen`, or was at it then.
+    #[inline(always)]
+    fn enter(&self, lane: u32, seen: Tags, tag: u8, number: u32, format: Format) -> bool {
+        let half = lane as usize / 8 % 2;
+        let (tags, before) = (&self.tags[half], seen.0[half]);
+        let with = |tag: u8| before | u64::from(tag) << (lane % 8 * 8);
+        if format.is_shared
+            && (seen.matching(BUSY) != 0 || tags.compare_exchange(before, with(BUSY), Acquire, Relaxed).is_err())
+        {
+            std::thread::yield_now();
             return false;
         }
-        self.entries[lane].store(number + 1, Release);
+        let ([low, high], shift) = self.place(lane, format);
+        let bits = u64::from(number) << shift;
+        low.store(low.load(Relaxed) | bits as u32, Relaxed);
+        high.store(high.load(Relaxed) | (bits >> 32) as u32, Relaxed);
+        tags.store(with(tag), Release);
         true
     }
 }
 
 pub struct Table {
     buckets: Pages<Bucket>,
-    /// Whether the pool that it was made in has several threads. A locked instruction waits for all earlier stores.
-    is_shared: bool,
+    format: Format,
 }
 
 /// A table in use. Copying it keeps its address and length in registers.
 #[derive(Clone, Copy)]
-pub struct Buckets<'t>(&'t [Bucket], bool);
+pub struct Buckets<'t> {
+    buckets: &'t [Bucket],
+    format: Format,
+}
 
 impl Table {
     pub fn bytes(capacity: usize) -> u64 {
-        (capacity.div_ceil(ENTRIES_PER_BUCKET) * size_of::<Bucket>()) as u64
+        (Format::new(capacity).buckets(capacity) * size_of::<Bucket>()) as u64
     }
 
+    /// For the numbers below `capacity`.
     pub fn new(capacity: usize) -> Option<Self> {
-        let buckets = Pages::new(capacity.div_ceil(ENTRIES_PER_BUCKET).max(1), Self::bytes(capacity) > 1 << 20)?;
-        Some(Self { buckets, is_shared: rayon::current_num_threads() > 1 })
+        let format = Format::new(capacity);
+        Some(Self { buckets: Pages::new(format.buckets(capacity).max(1))?, format })
     }
 
     pub fn buckets(&self) -> Buckets<'_> {
-        Buckets(&self.buckets, self.is_shared)
+        Buckets { buckets: &self.buckets, format: self.format }
     }
 }
 
 impl Buckets<'_> {
     #[inline(always)]
     fn home(self, hash: u64) -> usize {
-        ((u128::from(hash) * self.0.len() as u128) >> 64) as usize
+        ((u128::from(hash) * self.buckets.len() as u128) >> 64) as usize
     }
 
     #[inline(always)]
     pub fn prefetch(self, hash: u64) {
-        prefetch(self.0.as_ptr().wrapping_add(self.home(hash)));
+        prefetch(self.buckets.as_ptr().wrapping_add(self.home(hash)));
     }
 
-    /// The entry that is most likely the key with this hash: its number plus one, or 0 for none.
-    /// It does not branch, since the answer cannot be predicted, so it needs a cache line of the
-    /// thread's own to prefetch when there is nothing better.
+    /// The number that the key with this hash most likely has, if it has any. It does not branch, since the
+    /// answer cannot be predicted.
     #[inline(always)]
-    pub fn guess(self, hash: u64, idle_line: *const u8) -> u32 {
-        let bucket = &self.0[self.home(hash)];
+    pub fn guess(self, hash: u64) -> (bool, u32) {
+        let bucket = &self.buckets[self.home(hash)];
         let tags = bucket.tags();
-        let lane = lane(tags.matching(tag(hash)));
-        // A key that is not here will be entered here, or in the next bucket if this one is full.
-        let destination = std::ptr::from_ref(bucket).wrapping_add(usize::from(tags.is_full()));
-        prefetch_to_write(select_unpredictable(lane == LANES, destination.cast(), idle_line));
-        select_unpredictable(lane < LANES, bucket.entries[lane.min(LANES - 1)].load(Acquire), 0)
+        let (found, is_full) = (lane(tags.matching(tag(hash))), lane(tags.matching(0)) >= self.format.lanes);
+        let is_found = found < MOST_LANES;
+        prefetch(std::ptr::from_ref(bucket).wrapping_add(usize::from(is_full & !is_found)));
+        (is_found, select_unpredictable(is_found, bucket.number(found, self.format), 0))
     }
 
     /// The number for which `is_it` holds. If there is none, enters and returns the number that
@@ -146,24 +172,24 @@ impl Buckets<'_> {
     ) -> Option<u32> {
         let mut index = self.home(hash);
         loop {
-            let bucket = &self.0[index];
+            let bucket = &self.buckets[index];
             let tags = bucket.tags();
-            let free = tags.first_free();
             let mut matches = tags.matching(tag(hash));
-            while lane(matches) < free {
-                let number = bucket.number(lane(matches));
+            while matches != 0 {
+                let number = bucket.number(lane(matches), self.format);
                 if is_it(number) {
                     return Some(number);
                 }
                 matches &= matches - 1;
             }
-            if free < LANES {
+            let free = lane(tags.matching(0));
+            if free < self.format.lanes {
                 let number = new()?;
-                if bucket.claim(free, tags, tag(hash), number, self.1) {
+                if bucket.enter(free, tags, tag(hash), number, self.format) {
                     return Some(number);
                 }
-            } else {
-                index = if index + 1 == self.0.len() { 0 } else { index + 1 };
+            } else if !self.format.is_shared || tags.matching(BUSY) == 0 {
+                index = if index + 1 == self.buckets.len() { 0 } else { index + 1 };
             }
         }
     }

@@ -40,7 +40,7 @@ pub struct Unfolding<'s> {
 impl<'s> Unfolding<'s> {
     /// Finds the initial states of a space that has so many commands, and no labels.
     pub fn new(space: &'s dyn Space, commands: usize, limits: Limits, progress: &'s Progress) -> Result<Self, Stop> {
-        let store = Store::new(space.shape().state).ok_or(Stop::Memory)?;
+        let store = Store::new(space.shape()).ok_or(Stop::Memory)?;
         let (graph, initial, initial_facts, facts, edges, degrees) = Default::default();
         let mut unfolding = Self {
             space,
@@ -160,7 +160,7 @@ impl<'s> Unfolding<'s> {
                 self.progress.proceed().map_err(Some)?;
                 batch.store_targets().map_err(|_| None)?;
                 if sources.is_none() {
-                    return if batch.handle().added > self.limits.states { Err(Some(Stop::MaxStates)) } else { Ok(()) };
+                    return if batch.handle().supply.added > self.limits.states { Err(Some(Stop::MaxStates)) } else { Ok(()) };
                 }
                 self.edges.extend(batch.records().zip(&batch.handle().numbers).map(|(record, &target)| {
                     self.degrees[record[Shape::SOURCE] as usize] += 1;
@@ -170,8 +170,8 @@ impl<'s> Unfolding<'s> {
                 Ok(())
             });
             let handle = &mut self.expander.cursor.handle;
-            handle.take_fresh().for_each(drop);
-            self.graph.grow_to(handle.added as usize)?;
+            handle.supply.take_fresh().for_each(drop);
+            self.graph.grow_to(handle.supply.added as usize)?;
             self.facts.resize(self.graph.nodes() * self.fact_words, 0);
             match result {
                 Ok(()) if self.space.has_failed() => break,
