@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use support::programs::{self, constructs};
 use support::random::{self, Style};
-use support::{Loaded, failing, interpreted, named, program, resources, shipped, try_asking};
+use support::{Loaded, failing, interpreted, load, members, named, program, resources, shipped, try_asking};
 
 fn eager() -> Options {
     Options { whole_until: Some(0), ..interpreted() }
@@ -17,9 +17,13 @@ fn eager() -> Options {
 
 /// The reductions that have saved states.
 fn compare(loaded: Loaded) -> Vec<Reduction> {
-    let exact = loaded.states_within(20_000).map(|_| loaded.try_check(&Options { exact: true, ..interpreted() }));
+    compare_assuming(&loaded, false)
+}
+
+fn compare_assuming(loaded: &Loaded, fair: bool) -> Vec<Reduction> {
+    let exact = loaded.states_within(20_000).map(|_| loaded.try_check(&Options { exact: true, fair, ..interpreted() }));
     let Some(Ok(exact)) = exact else { return Vec::new() };
-    let reduced = loaded.try_check(&eager()).unwrap();
+    let reduced = loaded.try_check(&Options { fair, ..eager() }).unwrap();
     let said = |report: &Report| report.checks.iter().map(|check| check.verdict).collect_vec();
     assert_eq!(said(&reduced), said(&exact), "{}", loaded.text);
     let is_complete = exact.figures.complete && reduced.figures.complete;
@@ -43,6 +47,58 @@ fn murphi(seeds: std::ops::Range<u64>) -> impl ParallelIterator<Item = Loaded> {
 
 fn charts(seeds: std::ops::Range<u64>) -> impl ParallelIterator<Item = Loaded> {
     seeds.into_par_iter().map(|seed| random::model(seed, Style::Linear))
+}
+
+fn families(seeds: std::ops::Range<u64>) -> impl ParallelIterator<Item = Loaded> {
+    seeds.into_par_iter().map(|seed| load(&members::model(seed)))
+}
+
+#[test]
+fn merging_local_steps_keeps_verdicts() {
+    assert!(count(loose(2000..2060), Reduction::MergedSteps) > 10);
+}
+
+#[test]
+fn reductions_keep_verdicts_under_fairness() {
+    assert!((loose(2100..2140).flat_map(|loaded| compare_assuming(&loaded, true))).count() > 10);
+}
+
+#[test]
+fn the_members_of_a_family_are_renamed_only_if_they_are_alike() {
+    assert!((20..55).contains(&count(families(0..60), Reduction::Symmetry)));
+}
+
+#[test]
+fn renaming_a_family_leaves_one_state_of_each_kind() {
+    let text = "VERIFY Lamps { PROCESS lamp[i : 1..5] { boolean : on = false; EQUATION Flip[i]; }
+        SCHEME Flip[i : 1..5] { TRANSACTION flip { AGENTS { lamp[i] : { on := ~on; }; } } }
+        INVARIANT counted := (count i : 1..5 . lamp[i].on) != 6 or forall i : 1..5 . lamp[i].on; }";
+    // The multisets of five out of four states.
+    assert_eq!((load(text).size().0, load(text).try_check(&eager()).unwrap().figures.states), (1024, 56));
+}
+
+#[test]
+fn ltl_without_next_does_without_most_orders_of_steps() {
+    let text = "byte done; active [5] proctype p() { byte n; do :: n < 3 -> n++ :: n == 3 -> break od; done++ }";
+    for (formula, is_reduced) in [("<> (done == 5)", true), ("X <> (done == 5)", false)] {
+        let loaded = program("promela", &format!("{text} ltl all {{ {formula} }}"));
+        let report = loaded.try_check(&Options { only: vec!["all".into()], ..eager() }).unwrap();
+        assert_eq!(named(&report, "all").verdict, Verdict::Holds);
+        assert_eq!(report.figures.states * 10 < loaded.size().0, is_reduced, "{formula}");
+    }
+}
+
+#[test]
+fn an_atomic_sequence_may_still_be_cut_short_by_a_late_partner() {
+    for delay in ["own = 1", "own == 0"] {
+        let text = format!(
+            "chan c = [0] of {{ bit }}; bit x;
+            active proctype late() {{ bit own; {delay}; {delay}; atomic {{ c?own; x = 0 }} }}
+            active proctype early() {{ atomic {{ x = 1; c!0 }} }}
+            active proctype watcher() {{ assert(x == 0) }}"
+        );
+        assert_eq!(failing(&program("promela", &text).try_check(&eager()).unwrap()), ["assertions"]);
+    }
 }
 
 #[test]
@@ -72,6 +128,8 @@ fn every_construct_keeps_its_verdicts() {
 #[ignore = "takes a minute"]
 fn thousands_of_models_keep_their_verdicts() {
     let promela = (300..500).into_par_iter().map(|seed| program("promela", &programs::promela(seed)));
+    let fair = loose(3000..3400).chain(charts(8000..8200)).flat_map(|loaded| compare_assuming(&loaded, true));
+    assert!(fair.count() > 100 && count(families(60..600), Reduction::Symmetry) > 200);
     let models = loose(150..1500).chain(murphi(40..240)).chain(charts(7200..7700)).chain(promela);
     assert!(count(models, Reduction::PartialOrder) > 500);
 }

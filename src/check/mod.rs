@@ -11,6 +11,7 @@ mod plan;
 mod question;
 mod replay;
 mod room;
+mod rounds;
 mod runs;
 mod safety;
 mod session;
@@ -68,7 +69,7 @@ pub struct Options {
     pub keep_going: bool,
     /// Make no reduction that changes the number of states.
     pub exact: bool,
-    /// How many states a search has before it leaves out orders of independent steps. By default, enough for small
+    /// How many states a search has before it starts again and leaves out steps. By default, enough for small
     /// models to have shortest counterexamples.
     pub whole_until: Option<u64>,
 }
@@ -120,7 +121,7 @@ pub fn check(
         let assumed = options.assumed_of(roomy)?;
         let mut questions = Question::select(&assumed, sources, &options.only)?;
         let mut report = context.report(&assumed);
-        context.in_pool(&assumed, || session::answer(&assumed, &mut questions, options, &context, &mut report))?;
+        context.in_pool(&assumed, || rounds::answer(&assumed, &mut questions, options, &context, &mut report))?;
         report.checks = questions.into_iter().filter_map(Question::into_check).collect();
         for Check { counterexample, witness, .. } in &mut report.checks {
             witness
@@ -153,7 +154,7 @@ fn play_once(
 ) -> Result<Result<Ending, String>, Diagnostic> {
     let (model, resources) = (&options.assumed_of(model)?, &options.resources);
     let mut questions = Question::select(model, sources, &["1".into()])?;
-    let plan = plan::Plan::new(model, &questions.iter_mut().collect::<Vec<_>>(), true);
+    let plan = plan::Plan::new(model, &questions.iter_mut().collect::<Vec<_>>(), plan::Reduce::Never);
     let property = &plan.model.properties[0];
     if !temporal::is_a_game(property, &plan) {
         let error = Diagnostic::at(property.span, "there is no game for this formula");

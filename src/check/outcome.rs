@@ -158,10 +158,11 @@ impl Report {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reduction {
     DeadVariables,
+    MergedSteps,
     PartialOrder,
     Symmetry,
 }

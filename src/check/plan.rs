@@ -6,7 +6,7 @@ use super::question::{Question, Subject};
 use super::safety::Alarm;
 use crate::ir::pass::{self, Keep};
 use crate::ir::{Cells, Expr, Fact, Formula, Model, Order, Program, Role, StmtKind};
-use crate::reduce::Symmetry;
+use crate::reduce::{Symmetry, family, scalarsets};
 use crate::search::{Node, Unfolding};
 
 pub type Facts = HashMap<Expr, Fact>;
@@ -32,6 +32,22 @@ impl Test {
     }
 }
 
+/// How far a search may go to save states.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reduce {
+    Never,
+    /// Only in ways that keep every step, so that runs are shortest ones.
+    Values,
+    Steps,
+}
+
+impl Reduce {
+    /// Whether there is more to gain for a model by leaving out steps.
+    pub fn has_steps_to_spare(model: &Model) -> bool {
+        model.lazy.is_none() && !model.loops_are_deadlocks
+    }
+}
+
 /// What one search is to watch for.
 pub struct Plan {
     /// The user's model, remembering the steps that the questions ask about.
@@ -43,11 +59,14 @@ pub struct Plan {
     pub alarms: Vec<Vec<(Fact, Alarm)>>,
     /// The facts that rule out the renaming of states. `None` if the questions do.
     pub order_shows: Option<Vec<Fact>>,
-    pub may_thin: bool,
+    /// The conditions that a breadth-first search looks out for.
+    sought: Vec<Expr>,
+    /// Whether the temporal properties keep their verdicts if unnoticed steps are reordered or skipped.
+    pub ignores_stuttering: bool,
 }
 
 impl Plan {
-    pub fn new(original: &Model, questions: &[&mut Question], exact: bool) -> Self {
+    pub fn new(original: &Model, questions: &[&mut Question], reduce: Reduce) -> Self {
         let mut model = original.clone();
         let is_asked = |index| questions.iter().any(|question| question.subject == Subject::Property(index));
         for (_, property) in model.properties.iter_mut().enumerate().filter(|(index, _)| !is_asked(*index)) {
@@ -97,25 +116,40 @@ impl Plan {
                 }
             },
         });
-        let alarms = alarms.collect();
-        model
-            .properties
-            .iter()
-            .flat_map(|property| &property.premises)
-            .for_each(|premise| _ = watch(&!premise.condition.clone()));
+        let alarms: Vec<Vec<_>> = alarms.collect();
+        let premises = model.properties.iter().flat_map(|property| &property.premises);
+        let premises: Vec<_> = premises.map(|premise| watch(&!premise.condition.clone())).collect();
         // Each premise may speak of one member.
-        let may_rename = !exact
-            && !is_about_steps
-            && model.properties.iter().all(|property| property.premises.is_empty())
-            && Symmetry::pays(&model);
+        let may_rename = reduce != Reduce::Never && !is_about_steps && premises.is_empty() && scalarsets::pays(&model);
         let hazards = [Expr::Passes(Order::SHOWS), Expr::any(model.order.hazards.iter().cloned())];
         let order_shows = may_rename.then(|| hazards.map(|hazard| watch(&!hazard)).into());
         // Leaving a variable out would turn steps into loops.
         let minds_loops = model.loops_are_deadlocks && questions.iter().any(|own| own.subject == Subject::Deadlock);
-        let keep = if exact || minds_loops { Keep::DistinctStates } else { Keep::Nothing };
-        let program = Program::new(Model { watched, ..model.clone() }, keep, false);
-        let may_thin = keep == Keep::Nothing && model.lazy.is_none() && !model.loops_are_deadlocks;
-        Self { model, program, violations, alarms, order_shows, may_thin }
+        let keep = if reduce == Reduce::Never || minds_loops { Keep::DistinctStates } else { Keep::Nothing };
+        let facts: Vec<_> = alarms.iter().flatten().map(|(fact, _)| *fact).chain(premises).collect();
+        let sought = watched.iter().enumerate().filter(|(index, _)| facts.contains(&Fact::violates(*index)));
+        let sought = sought.map(|(_, condition)| condition.clone()).collect();
+        let mut temporal = questions.iter().filter_map(|question| question.temporal(&model));
+        let ignores_stuttering = temporal.all(|own| own.ignores_stuttering() && model.fairness.is_empty());
+        let watching = Model { watched, ..model.clone() };
+        let program = match reduce {
+            Reduce::Steps if Reduce::has_steps_to_spare(&model) => Program::reducible(watching, ignores_stuttering),
+            _ => Program::new(watching, keep, false),
+        };
+        Self { model, program, violations, alarms, order_shows, sought, ignores_stuttering }
+    }
+
+    pub fn may_thin(&self) -> bool {
+        self.program.footprints.is_some()
+    }
+
+    /// What a breadth-first search may rename.
+    pub fn symmetry(&self) -> Option<Symmetry> {
+        match self.order_shows {
+            Some(_) => Some(scalarsets::symmetry(&self.model, &self.program)),
+            None if self.may_thin() => family::symmetry(&self.model, &self.program, &self.sought),
+            None => None,
+        }
     }
 
     /// The condition must be one that is watched.

@@ -1,7 +1,7 @@
 //! The checks that a run is to decide.
 
 use super::outcome::{Check, Run, Verdict};
-use crate::ir::{Model, pass};
+use crate::ir::{Model, Property, pass};
 use crate::source::{Diagnostic, Sources};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,6 +67,12 @@ impl Question {
 
     pub fn is_open(&self) -> bool {
         self.check.verdict == Verdict::Unknown && self.check.reason.is_none()
+    }
+
+    /// Its property, if no single state can settle that.
+    pub fn temporal<'m>(&self, model: &'m Model) -> Option<&'m Property> {
+        let Subject::Property(index) = self.subject else { return None };
+        Some(&model.properties[index]).filter(|own| own.as_invariant(&model.fairness).or(own.as_cover()).is_none())
     }
 
     /// Whether its answer depends on which step led to a state.

@@ -77,6 +77,27 @@ impl<'r> Replay<'r> {
         path.ending == Ending::Completed && self.program.stands_for(packed, path.target)
     }
 
+    /// Goes on from a state until nobody stands where the program does not stop.
+    fn run_merged_steps(&self, mut state: Vec<i64>, mut visit: impl FnMut(&Path)) -> Vec<i64> {
+        let passed = &self.program.merged.passed;
+        let next = |state: &[i64]| {
+            let mut places = self.model.component_ids().map(|id| (id, self.interpreter.location(id, state) as usize));
+            places.find_map(|place| passed.get(&place).copied())
+        };
+        while let Some(command) = next(&state) {
+            let found = self.interpreter.steps(&state, |path| {
+                if path.command == Some(command) && path.ending == Ending::Completed {
+                    visit(&path);
+                    return ControlFlow::Break(path.target.to_vec());
+                }
+                ControlFlow::Continue(())
+            });
+            let ControlFlow::Break(target) = found else { break };
+            state = target;
+        }
+        state
+    }
+
     pub fn shown(&self) -> impl Iterator<Item = VariableId> {
         self.model.variable_ids().filter(|id| matches!(self.model[*id].role, Role::Declared | Role::Input))
     }
@@ -148,14 +169,20 @@ fn nested(indices: &[Scalar], element: &Scalar, cells: &[i64]) -> String {
 impl Replayed<'_> {
     pub fn advance(&mut self, command: usize, target: &[u32]) -> Result<(), Diverged> {
         let (replay, source) = (self.replay, self.state.clone());
+        let arrives = |path: &Path| {
+            let is_it = path.command.is_some_and(|id| id.0 == command) && path.ending == Ending::Completed;
+            is_it && replay.program.stands_for(target, &replay.run_merged_steps(path.target.to_vec(), |_| {}))
+        };
         let found = replay.heading_for(target).steps(&source, |path| {
-            if path.command.is_some_and(|id| id.0 == command) && replay.reaches(&path, target) {
+            if arrives(&path) {
                 self.take(&path);
                 return ControlFlow::Break(());
             }
             ControlFlow::Continue(())
         });
-        found.break_value().ok_or(Diverged)
+        found.break_value().ok_or(Diverged)?;
+        replay.run_merged_steps(self.state.clone(), |path| self.take(path));
+        Ok(())
     }
 
     /// Adds a step from the current state. One that ends in an error shows how far it got.

@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::outcome::{Figures, NeverRan, Reduction, Remark, Report, Run, Verdict};
+use super::outcome::{Figures, Reduction, Remark, Run, Verdict};
 use super::plan::Plan;
 use super::question::{Question, Subject};
 use super::replay::{Diverged, Replay};
@@ -21,57 +21,46 @@ use crate::space::{PackedPath, Space};
 /// How many more states the open checks get once one has failed.
 const STATES_AFTER_FAILURE: u64 = 3_000_000;
 const STATES_AT_FIRST: u64 = 2000;
-const STATES_LEFT_WHOLE: u64 = 5000;
 
-pub fn answer(
-    model: &Model,
-    questions: &mut [Question],
+/// What a session has learnt beside the verdicts.
+pub struct Findings {
+    pub figures: Figures,
+    /// What there is in the whole space, if that has been seen.
+    pub coverage: Option<Coverage>,
+    pub reductions: Vec<Reduction>,
+}
+
+pub fn decide(
+    plan: &Plan,
+    questions: Vec<&mut Question>,
     options: &Options,
     context: &Context,
-    report: &mut Report,
-) -> Result<(), Diagnostic> {
-    // Remembering the last step multiplies the states, so only the questions that need it pay.
-    let mut is_first = true;
-    for about_steps in [false, true] {
-        let belongs = |question: &Question| question.is_open() && question.asks_about_steps(model) == about_steps;
-        if !questions.iter().any(|question| question.is_asked && belongs(question)) {
-            continue;
-        }
-        let failed_at = questions.iter().any(|question| question.check.verdict == Verdict::Fails).then_some(0);
-        let own =
-            questions.iter_mut().filter(|question| belongs(question) || (question.is_open() && !question.is_asked));
-        let own: Vec<_> = own.collect();
-        let plan = Plan::new(model, &own, options.exact);
-        let replay = Replay::new(&plan.model, &plan.program, context.sources);
-        let (figures, coverage, reductions) = context.on_stage(&plan.model, &plan.program, |stage| {
-            let mut session = Session {
-                plan: &plan,
-                replay,
-                questions: own,
-                options,
-                stage,
-                failed_at,
-                figures: None,
-                coverage: None,
-                reductions: Vec::from_iter(plan.program.has_dead_variables().then_some(Reduction::DeadVariables)),
-            };
-            let figures = session.run()?;
-            Ok((figures, session.coverage, session.reductions))
-        })?;
-        if std::mem::take(&mut is_first) {
-            let idle = |coverage: Coverage| {
-                model.activities.iter().filter(move |own| !own.steps.iter().any(|id| coverage.has_taken(id.0)))
-            };
-            let never_ran = coverage.into_iter().flat_map(idle).map(|own| NeverRan {
-                kind: own.kind,
-                name: own.name.clone(),
-                place: context.sources.position(own.span),
-            });
-            (report.figures, report.never_ran, report.sliced) = (figures, never_ran.collect(), plan.sliced_variables());
-            report.reductions = reductions;
-        }
-    }
-    Ok(())
+    most_states: u64,
+    has_failed: bool,
+) -> Result<Findings, Diagnostic> {
+    let Plan { model, program, .. } = plan;
+    let built_in = [
+        (program.has_dead_variables(), Reduction::DeadVariables),
+        (!program.merged.hosts.is_empty(), Reduction::MergedSteps),
+    ];
+    context.on_stage(model, program, |stage| {
+        let stage = &stage.with_at_most(most_states);
+        let mut session = Session {
+            plan,
+            replay: Replay::new(model, program, context.sources),
+            questions,
+            options,
+            stage,
+            stubborn: &Stubborn::new(stage.space, program),
+            failed_at: has_failed.then_some(0),
+            figures: None,
+            coverage: None,
+            reductions: built_in.into_iter().filter_map(|(is_used, own)| is_used.then_some(own)).collect(),
+        };
+        let figures = session.run()?;
+        let reductions = session.reductions.into_iter().sorted().dedup().collect();
+        Ok(Findings { figures, coverage: session.coverage, reductions })
+    })
 }
 
 fn no_fair_run(model: &Model) -> Diagnostic {
@@ -86,6 +75,7 @@ struct Session<'s, 'q> {
     questions: Vec<&'q mut Question>,
     options: &'s Options,
     stage: &'s Stage<'s>,
+    stubborn: &'s Stubborn<'s>,
     /// How many states there were when the first check failed.
     failed_at: Option<u64>,
     /// Those of the breadth-first search, if there was one.
@@ -117,6 +107,10 @@ impl<'s> Session<'s, '_> {
     fn run_searches(&mut self) -> Result<Figures, Diagnostic> {
         let has_temporal = (0..self.questions.len()).any(|number| self.temporal(number).is_some());
         let mut unfolding = has_temporal.then(|| self.stage.unfolding()).transpose();
+        if let Ok(Some(unfolding)) = &mut unfolding {
+            let may_thin = self.plan.may_thin() && self.plan.ignores_stuttering;
+            unfolding.thinning = may_thin.then(|| Thinning::new(self.stubborn));
+        }
         let mut stopped = None;
         if self.awaits_search() {
             if let Ok(Some(unfolding)) = &mut unfolding {
@@ -141,8 +135,11 @@ impl<'s> Session<'s, '_> {
             }
         }
         let local = unfolding.ok().flatten().map(|own| {
-            self.coverage = self.coverage.take().or_else(|| own.is_complete().then(|| own.coverage.clone()));
-            (self.figures.is_none().then(|| Stage::figures_of(&own)), own.coverage.has_seen(Fact::ERROR))
+            let coverage = own.coverage();
+            self.reductions.extend(coverage.has_seen(Fact::THINNED).then_some(Reduction::PartialOrder));
+            let has_met_an_error = coverage.has_seen(Fact::ERROR);
+            self.coverage = self.coverage.take().or(own.is_complete().then_some(coverage));
+            (self.figures.is_none().then(|| Stage::figures_of(&own)), has_met_an_error)
         });
         let (local_figures, has_met_an_error) = local.unwrap_or_default();
         if let Some(unasked) = self.questions.iter_mut().find(|own| has_met_an_error && !own.is_asked && own.is_open())
@@ -155,10 +152,8 @@ impl<'s> Session<'s, '_> {
         Ok(self.stage.finished(Figures { stopped: figures.stopped.clone().or(stopped), ..figures }))
     }
 
-    /// The property of a question that no single state can settle.
     fn temporal(&self, number: usize) -> Option<&'s Property> {
-        let (Subject::Property(index), model) = (self.questions[number].subject, &self.plan.model) else { return None };
-        Some(&model.properties[index]).filter(|own| own.as_invariant(&model.fairness).or(own.as_cover()).is_none())
+        self.questions[number].temporal(&self.plan.model)
     }
 
     fn awaits_search(&self) -> bool {
@@ -205,13 +200,11 @@ impl<'s> Session<'s, '_> {
 
     /// Searches until the space is complete, or no question waits for it.
     fn search(&mut self) -> Result<(), Diagnostic> {
-        let Plan { model, program, order_shows, .. } = self.plan;
-        let symmetry = order_shows.as_ref().map(|_| Symmetry::of(model, program));
-        let mut symmetric = symmetry.map(|symmetry| Symmetric { whole: self.stage.space, symmetry });
+        let mut symmetry = self.plan.symmetry();
         let figures = loop {
-            match self.search_once(symmetric.as_ref())? {
+            match self.search_once(symmetry.as_ref())? {
                 Some(figures) => break figures,
-                None => symmetric = None,
+                None => symmetry = None,
             }
         };
         for number in (0..self.questions.len()).filter(|number| !self.plan.alarms[*number].is_empty()) {
@@ -237,22 +230,21 @@ impl<'s> Session<'s, '_> {
     }
 
     /// `None` if the model turns out to be less symmetric than it looks.
-    fn search_once(&mut self, symmetric: Option<&Symmetric>) -> Result<Option<Figures>, Diagnostic> {
+    fn search_once(&mut self, symmetry: Option<&Symmetry>) -> Result<Option<Figures>, Diagnostic> {
         let (stage, mut is_sound) = (self.stage, true);
-        let space = symmetric.map_or(stage.space as &dyn Space, |symmetric| symmetric);
-        let stubborn = Stubborn::new(stage.space, &self.plan.program);
+        let spaces: [&dyn Space; 2] = [stage.space, self.stubborn];
+        let renamed = symmetry.map(|symmetry| spaces.map(|whole| Symmetric { whole, symmetry }));
+        let [space, thinned] = renamed.as_ref().map_or(spaces, |both| both.each_ref().map(|own| own as &dyn Space));
         let figures = stage.search(space, |search| {
-            let from = self.options.whole_until.unwrap_or(STATES_LEFT_WHOLE);
-            search.thinning = (self.plan.may_thin && symmetric.is_none()).then(|| Thinning::new(&stubborn, from));
-            let result = self.explore(search, symmetric);
+            search.thinning = self.plan.may_thin().then(|| Thinning::new(thinned));
+            let result = self.explore(search, renamed.as_ref().map(|[whole, _]| whole));
             is_sound = !matches!(result, Ok(false));
             if is_sound {
-                let thinned = search.coverage().has_seen(Fact::THINNED).then_some(Reduction::PartialOrder);
-                self.reductions.extend(thinned.or(symmetric.map(|_| Reduction::Symmetry)));
-                self.coverage = self
-                    .coverage
-                    .take()
-                    .or_else(|| (result.is_ok() && search.is_complete()).then(|| search.coverage()));
+                self.reductions.extend(search.has_seen(Fact::THINNED).then_some(Reduction::PartialOrder));
+                self.reductions.extend(symmetry.map(|_| Reduction::Symmetry));
+                if self.coverage.is_none() && result.is_ok() && search.is_complete() {
+                    self.coverage = Some(search.coverage().shared_within(symmetry.map_or(&[], |own| &own.orbits)));
+                }
             }
             result.map(drop)
         })?;
@@ -271,7 +263,7 @@ impl<'s> Session<'s, '_> {
             }
             let result = search.advance(&wanted, &mut sightings);
             let mut order_shows = self.plan.order_shows.iter().flatten().filter(|_| symmetric.is_some());
-            if order_shows.any(|fact| search.coverage().has_seen(*fact)) {
+            if order_shows.any(|fact| search.has_seen(*fact)) {
                 return Ok(false);
             }
             let mut found = sightings.drain(..).map(|own| (own.fact, search.path_to(&own))).collect_vec();
@@ -279,7 +271,9 @@ impl<'s> Session<'s, '_> {
                 found.extend(probe.follow(search, &wanted));
             }
             for (fact, path) in found {
-                let Some(run) = symmetric.map_or(Some(path.clone()), |own| own.unfold(&path)) else { return Ok(false) };
+                let run = if let Some(symmetric) = symmetric { symmetric.unfold(&path) } else { Some(path) };
+                let Some(mut run) = run else { return Ok(false) };
+                run.may_be_long |= !self.plan.program.merged.hosts.is_empty();
                 self.settle(fact, &run, search.states());
                 wanted = self.wanted_facts();
             }

@@ -33,6 +33,10 @@ impl Context<'_> {
 }
 
 impl Stage<'_> {
+    pub fn with_at_most(&self, states: u64) -> Self {
+        Self { limits: Limits { states: self.limits.states.min(states), ..self.limits }, ..*self }
+    }
+
     /// Finds the initial states of its own space or a reduction of that, and lets `explore` go on from there.
     pub fn search<'o>(
         &'o self,

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Access, Cells, Command, Expr, Model, Operator, Stmt, VariableId};
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Footprints {
     pub commands: Vec<Footprint>,
     /// What the watched conditions read.

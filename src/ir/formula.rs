@@ -367,6 +367,13 @@ impl Property {
         matches!(self.logic, Logic::Ctl | Logic::Ltl) || self.formula.contains(&Formula::is_quantified)
     }
 
+    /// Whether it is in LTL, and cannot tell a run from one that repeats some of its states.
+    pub fn ignores_stuttering(&self) -> bool {
+        let counts_steps =
+            |part: &Formula| matches!(part, Formula::Next(_) | Formula::Previous(_) | Formula::Never(..));
+        self.logic == Logic::Ltl && self.keeps_to_its_logic() && !self.formula.contains(&counts_steps)
+    }
+
     /// Whether it is in CTL proper, or in LTL proper, as its logic says.
     pub fn keeps_to_its_logic(&self) -> bool {
         !self.formula.contains(&|part| {

@@ -14,6 +14,7 @@ mod formula;
 pub mod interpret;
 mod layout;
 pub mod lazy;
+pub mod liveness;
 mod model;
 pub mod pass;
 mod program;

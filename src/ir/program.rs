@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::interpret::{Interpreter, Path};
-use super::pass::{self, DeadCells, Keep};
+use super::pass::{self, DeadCells, Keep, Merged};
 use super::{Cells, Expr, Footprints, Layout, Model, Order, Stmt, StmtKind};
 
 /// Something that an engine reports of a state as it expands it.
@@ -87,17 +87,35 @@ pub struct Program {
     pub sliced: Vec<bool>,
     /// For each cell of the state, whether it has the same value in every state.
     pub constant: Vec<bool>,
-    pub footprints: Footprints,
-    dead: DeadCells,
+    /// Only a program for a reduced search has them.
+    pub footprints: Option<Footprints>,
+    pub merged: Merged,
+    pub dead: DeadCells,
     /// Its initial block is a list of states, and says nothing of which choices the original's depend on.
     lists_its_starts: bool,
     /// The fact that says of a state that a path from it passes a mark.
     pub marks: HashMap<usize, Fact>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Steps {
+    All,
+    Reordered,
+    Merged,
+}
+
 impl Program {
     /// Only the watched conditions survive of what the model asks. They may not ask about steps.
-    pub fn new(mut model: Model, keep: Keep, labelled: bool) -> Self {
+    pub fn new(model: Model, keep: Keep, labelled: bool) -> Self {
+        Self::build(model, keep, labelled, Steps::All)
+    }
+
+    /// For a search that may leave out some orders of steps, and perhaps the states between local steps.
+    pub fn reducible(model: Model, may_merge: bool) -> Self {
+        Self::build(model, Keep::Nothing, false, if may_merge { Steps::Merged } else { Steps::Reordered })
+    }
+
+    fn build(mut model: Model, keep: Keep, labelled: bool, steps: Steps) -> Self {
         model.properties.clear();
         model.fairness.clear();
         let marks = model.watched.iter().enumerate().filter_map(|(index, condition)| match !condition.clone() {
@@ -117,11 +135,12 @@ impl Program {
         let lists_its_starts = ranges.initial.is_some();
         pass::narrow(&mut model, ranges);
         let constant = Cells::of(&model).bounds.iter().map(|bounds| bounds.count() == 1).collect();
-        let may_reduce = keep == Keep::Nothing && model.lazy.is_none();
-        let footprints = if may_reduce { Footprints::of(&model) } else { Footprints::default() };
+        let footprints = (steps != Steps::All).then(|| Footprints::of(&model));
         pass::replace_queues(&mut model);
         let kept = pass::slice(&mut model, keep);
-        let dead = if may_reduce { pass::reset_dead_variables(&mut model) } else { Vec::new() };
+        let merged = if steps == Steps::Merged { pass::merge_local_steps(&mut model) } else { Merged::default() };
+        let may_forget = keep == Keep::Nothing && model.lazy.is_none();
+        let dead = if may_forget { pass::reset_dead_variables(&mut model) } else { Vec::new() };
 
         let cells = Cells::of(&model);
         let mut sliced = vec![false; cells.bounds.len()];
@@ -148,6 +167,7 @@ impl Program {
             sliced,
             constant,
             footprints,
+            merged,
             dead,
             lists_its_starts,
             marks,
@@ -160,16 +180,12 @@ impl Program {
 
     /// Whether a packed state stands for a state of the original model.
     pub fn stands_for(&self, packed: &[u32], state: &[i64]) -> bool {
-        let mut own = vec![0; packed.len()];
-        self.layout.pack(state, &mut own);
+        let (mut forgetful, mut own) = (state.to_vec(), vec![0; packed.len()]);
         for (component, locations) in self.model.components.iter().zip(&self.dead) {
-            for slot in locations[state[self.cells.first(component.control)] as usize]
-                .iter()
-                .map(|cell| self.layout.slots[*cell])
-            {
-                own[slot.word] ^= (own[slot.word] ^ packed[slot.word]) & slot.mask << slot.shift;
-            }
+            let dead = &locations[state[self.cells.first(component.control)] as usize];
+            dead.iter().for_each(|cell| forgetful[*cell] = self.layout.slots[*cell].low);
         }
+        self.layout.pack(&forgetful, &mut own);
         own == packed
     }
 

@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-use crate::ir::{Access, CommandId, ComponentId, Model, Program, Slot, Wait};
+use crate::ir::{Access, CommandId, ComponentId, Footprints, Model, Program, Slot, Wait};
 
 /// A set of components is one word.
 pub type Components = u64;
@@ -35,7 +35,7 @@ impl Conflicts {
         if !(2..=Components::BITS as usize).contains(&model.components.len()) || count > MOST_PLACES {
             return None;
         }
-        let graph = Graph::new(program, count);
+        let graph = Graph::new(program, program.footprints.as_ref()?, count);
         let places = model.component_ids().flat_map(|id| (0..model[id].locations.len()).map(move |at| (id, at)));
         let slot = |id: ComponentId| program.layout.slots[program.cells.first(model[id].control)];
         Some(Self {
@@ -63,6 +63,7 @@ impl Conflicts {
 struct Graph<'p> {
     program: &'p Program,
     model: &'p Model,
+    footprints: &'p Footprints,
     firsts: Vec<usize>,
     /// For each place, the commands that are possible from it, and the places that lead to it.
     leaving: Vec<Vec<CommandId>>,
@@ -74,7 +75,7 @@ struct Graph<'p> {
 }
 
 impl<'p> Graph<'p> {
-    fn new(program: &'p Program, count: usize) -> Self {
+    fn new(program: &'p Program, footprints: &'p Footprints, count: usize) -> Self {
         let model = &program.model;
         let sizes = model.components.iter().map(|own| own.locations.len());
         let firsts = sizes.scan(0, |next, size| Some(std::mem::replace(next, *next + size))).collect_vec();
@@ -95,8 +96,8 @@ impl<'p> Graph<'p> {
                 predecessors[firsts[component.0] + to].push(firsts[component.0]);
             }
         }
-        let users = vec![Vec::new(); program.footprints.first_cells.len()];
-        let mut graph = Self { program, model, firsts, leaving, predecessors, is_in_a_turn, users };
+        let users = vec![Vec::new(); footprints.first_cells.len()];
+        let mut graph = Self { program, model, footprints, firsts, leaving, predecessors, is_in_a_turn, users };
         for id in tried {
             for access in graph.accesses(id, None) {
                 graph.users[access.variable.0].push((id, access));
@@ -117,7 +118,7 @@ impl<'p> Graph<'p> {
 
     /// What a command touches, perhaps with one of its components at a known location.
     fn accesses(&self, command: CommandId, known: Option<(ComponentId, usize)>) -> Vec<Access> {
-        let Program { footprints, sliced, .. } = self.program;
+        let (footprints, sliced) = (self.footprints, &self.program.sliced);
         let footprint = &footprints.commands[command.0];
         let waits = footprint.waits.iter().filter(|_| self.may_continue_a_turn(command)).map(|own| &own.other_end);
         let is_kept = |access: &&Access| !sliced[footprints.first_cells[access.variable.0]];
@@ -132,7 +133,7 @@ impl<'p> Graph<'p> {
     }
 
     fn location(&self, component: ComponentId, at: usize, is_write: bool) -> Access {
-        Access::element(self.program.footprints.controls[component.0], at as i64, is_write)
+        Access::element(self.footprints.controls[component.0], at as i64, is_write)
     }
 
     /// The commands that a step from a place may consist of.
@@ -154,7 +155,7 @@ impl<'p> Graph<'p> {
     }
 
     fn place(&self, component: ComponentId, at: usize) -> Place {
-        let Program { footprints, layout, .. } = self.program;
+        let (footprints, layout) = (self.footprints, &self.program.layout);
         let step = self.step(component, at);
         let own = step.iter().flat_map(|(command, known)| self.accesses(*command, Some(*known)));
         let accesses = own.chain([self.location(component, at, false)]).unique().collect_vec();
@@ -182,7 +183,11 @@ impl<'p> Graph<'p> {
             for (command, _) in self.users[access.variable.0].iter().filter(|(_, own)| own.conflicts_with(access)) {
                 match &self.model[*command].moves[..] {
                     [] => is_exposed = true,
-                    moves if moves.iter().any(|step| step.component == component) => {}
+                    [leader, ..] if leader.component == component => {}
+                    // Another's turn is cut short if its partner has not come.
+                    moves
+                        if moves.iter().any(|own| own.component == component)
+                            && !self.may_continue_a_turn(*command) => {}
                     _ => self.add_leading_to(self.sources(*command, 0), &mut rivals),
                 }
             }

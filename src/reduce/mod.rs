@@ -1,7 +1,9 @@
 //! Spaces that have fewer states than the one they wrap, and the same deadlocks, failures and watched facts.
 
 mod conflicts;
+pub mod family;
 mod permutation;
+pub mod scalarsets;
 mod stubborn;
 mod symmetric;
 

@@ -1,13 +1,13 @@
 //! Renames the members of a model's families in a state, and finds a renaming that many alike states share.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
-use indexmap::IndexMap;
+use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use crate::ir::{Bag, Bounds, Model, Program, Scalar, Slot, Type, VariableId};
-use crate::source::Span;
+use crate::ir::{Bounds, Program, Slot};
 
 /// With fewer renamings than this, finding the right one takes longer than the states that it saves.
 const FEWEST_RENAMINGS: u64 = 6;
@@ -19,31 +19,58 @@ pub type Permutation = Vec<usize>;
 
 pub struct Symmetry {
     /// The members of each family.
-    families: Vec<std::ops::Range<usize>>,
+    families: Vec<Range<usize>>,
     /// The cells that a renaming moves or changes.
     cells: Vec<Cell>,
+    /// What the sites of cells and of locations stand for.
     slots: Vec<Slot>,
+    locations: Vec<i64>,
     /// The bits of all the other cells.
     fixed_bits: Vec<u32>,
     /// For each multiset, the cells of each of its elements.
-    bags: Vec<Vec<Vec<Slot>>>,
+    pub(super) bags: Vec<Vec<Vec<Slot>>>,
+    /// For each command, the first that a renaming can turn it into. Empty if no activity tells those apart.
+    pub orbits: Vec<usize>,
 }
 
-struct Cell {
-    number: usize,
-    slot: Slot,
-    /// A hash that it shares with the cells that it can be moved to.
-    class: u64,
-    /// The members that index it, each with the distance from one member's cell to the next one's.
-    owners: SmallVec<[(usize, usize); 2]>,
+/// An entry of a table that has one for each choice of some members.
+pub(super) struct Site {
+    pub number: usize,
+    /// It shares this with the sites that it can be moved to.
+    pub class: u64,
+    /// Its members, each with the distance from one member's entry to the next one's.
+    pub owners: SmallVec<[(usize, usize); 2]>,
+}
+
+pub(super) struct Cell {
+    pub site: Site,
+    pub slot: Slot,
     /// The runs of its values that are members, each with the first of those.
-    runs: SmallVec<[(Bounds, usize); 1]>,
+    pub runs: SmallVec<[(Bounds, usize); 1]>,
+    /// Another cell, and those of its values at which this one holds nothing.
+    pub blank: Option<(Slot, FixedBitSet)>,
+    /// If it is a component's location, the site of each value.
+    pub locations: Vec<Site>,
+}
+
+impl Site {
+    #[inline]
+    fn moved(&self, permutation: &[usize]) -> usize {
+        let shift = |(owner, stride): &(usize, usize)| permutation[*owner].wrapping_sub(*owner).wrapping_mul(*stride);
+        self.owners.iter().map(shift).fold(self.number, usize::wrapping_add)
+    }
 }
 
 impl Cell {
+    pub fn new(site: Site, slot: Slot) -> Self {
+        Self { site, slot, runs: SmallVec::new(), blank: None, locations: Vec::new() }
+    }
+
     #[inline]
-    fn member(&self, value: i64) -> Option<usize> {
-        self.runs.iter().find(|(run, _)| run.contains(value)).map(|(run, first)| first + (value - run.low) as usize)
+    fn member(&self, value: i64, state: &[u32]) -> Option<usize> {
+        let (run, first) = self.runs.iter().find(|(run, _)| run.contains(value))?;
+        let is_blank = self.blank.as_ref().is_some_and(|(other, at)| at.contains(other.value(state) as usize));
+        (!is_blank).then_some(first + (value - run.low) as usize)
     }
 }
 
@@ -59,76 +86,38 @@ pub struct Workspace {
 }
 
 #[inline]
-fn mix(one: u64, other: u64) -> u64 {
+pub(super) fn mix(one: u64, other: u64) -> u64 {
     let product = u128::from(one ^ 0x243F_6A88_85A3_08D3) * u128::from(other.wrapping_mul(2) ^ 0x9E37_79B9_7F4A_7C15);
     product as u64 ^ (product >> 64) as u64
 }
 
 impl Symmetry {
-    /// Whether a model has enough of it.
-    pub fn pays(model: &Model) -> bool {
-        let types = model
-            .variables
-            .iter()
-            .filter(|own| own.in_state())
-            .flat_map(|own| own.indices().iter().chain(own.ty.scalars()));
-        let families = types.filter_map(Scalar::legend).flat_map(|legend| &legend.families);
-        let alike =
-            families.filter(|(origin, _)| !model.order.asymmetric.contains(origin)).unique_by(|(origin, _)| *origin);
-        alike.flat_map(|(_, members)| 1..=members.count()).fold(1, u64::saturating_mul) >= FEWEST_RENAMINGS
+    /// Whether the product of some numbers is enough renamings.
+    pub(super) fn is_enough(factors: impl Iterator<Item = u64>) -> bool {
+        factors.fold(1, u64::saturating_mul) >= FEWEST_RENAMINGS
     }
 
-    /// The program must be of this model.
-    pub fn of(model: &Model, program: &Program) -> Self {
-        let is_kept = |id: &VariableId| model[*id].in_state() && !program.sliced[program.cells.first(*id)];
-        let variables = model.variable_ids().filter(|id| matches!(model[*id].ty, Type::Data { .. })).filter(is_kept);
-        let (mut families, mut cells) = (IndexMap::<Span, std::ops::Range<usize>>::new(), Vec::new());
-        let mut runs_of = |ty: &Scalar| -> SmallVec<[(Bounds, usize); 1]> {
-            let all = ty.legend().into_iter().flat_map(|legend| &legend.families);
-            let alike = all.filter(|(origin, _)| !model.order.asymmetric.contains(origin));
-            alike
-                .map(|(origin, run)| {
-                    let first = families.last().map_or(0, |(_, members)| members.end);
-                    (*run, families.entry(*origin).or_insert(first..first + run.count() as usize).start)
-                })
-                .collect()
-        };
-        for id in variables {
-            let (indices, runs) = (model[id].indices(), runs_of(model[id].element()));
-            let dimensions = indices.iter().map(&mut runs_of).collect_vec();
-            let is_unordered = |at| model.bags.iter().any(|bag| bag.variables.contains(&id.0) && bag.dimension == at);
-            for (position, number) in Type::positions(indices).zip(program.cells.range(id)) {
-                let slot = program.layout.slots[number];
-                let mut cell = Cell { number, slot, class: id.0 as u64, owners: SmallVec::new(), runs: runs.clone() };
-                for (at, index) in position.into_iter().enumerate().filter(|(at, _)| !is_unordered(*at)) {
-                    let run = dimensions[at].iter().find(|(run, _)| run.contains(index));
-                    let owner = run.map(|(run, first)| first + (index - run.low) as usize);
-                    cell.owners.extend(owner.map(|owner| (owner, Type::volume(&indices[at + 1..]))));
-                    cell.class = mix(cell.class, run.map_or(index, |(run, _)| run.low) as u64);
-                }
-                cells.extend((!cell.owners.is_empty() || !cell.runs.is_empty()).then_some(cell));
-            }
-        }
+    pub(super) fn new(
+        program: &Program,
+        families: Vec<Range<usize>>,
+        cells: Vec<Cell>,
+        slots: Vec<Slot>,
+        locations: Vec<i64>,
+    ) -> Self {
         let mut fixed_bits = vec![u32::MAX; program.shape.state];
         cells.iter().for_each(|Cell { slot, .. }| fixed_bits[slot.word] &= !(slot.mask << slot.shift));
-        Self {
-            families: families.into_values().collect(),
-            cells,
-            slots: program.layout.slots.clone(),
-            fixed_bits,
-            bags: model.bags.iter().flat_map(|bag| multisets(model, program, bag)).collect(),
-        }
+        Self { families, cells, slots, locations, fixed_bits, bags: Vec::new(), orbits: Vec::new() }
     }
 
     pub fn rename(&self, permutation: &[usize], state: &[u32], renamed: &mut [u32]) {
         itertools::izip!(&mut *renamed, state, &self.fixed_bits).for_each(|(new, old, fixed)| *new = old & fixed);
         for cell in &self.cells {
-            let shift = |member: usize| permutation[member].wrapping_sub(member);
-            let moved = |number: usize, &(owner, stride): &(usize, usize)| {
-                number.wrapping_add(shift(owner).wrapping_mul(stride))
-            };
-            let (slot, value) = (self.slots[cell.owners.iter().fold(cell.number, moved)], cell.slot.value(state));
-            renamed[slot.word] |= slot.bits(value + cell.member(value).map_or(0, |member| shift(member) as i64));
+            let (slot, value) = (self.slots[cell.site.moved(permutation)], cell.slot.value(state));
+            let shift = |member: usize| permutation[member] as i64 - member as i64;
+            renamed[slot.word] |= slot.bits(match cell.locations.get(value as usize) {
+                Some(location) => self.locations[location.moved(permutation)],
+                None => value + cell.member(value, state).map_or(0, shift),
+            });
         }
         for elements in &self.bags {
             let values = |element: &Vec<Slot>| element.iter().map(|slot| slot.value(renamed)).collect();
@@ -150,15 +139,16 @@ impl Symmetry {
         links.clear();
         for cell in &self.cells {
             let value = cell.slot.value(state);
-            match (&cell.owners[..], cell.member(value)) {
+            let (site, value) = cell.locations.get(value as usize).map_or((&cell.site, value), |own| (own, i64::MIN));
+            match (&site.owners[..], cell.member(value, state)) {
                 ([], None) => {}
-                (&[(only, _)], None) => signatures[only] = signatures[only].wrapping_add(mix(cell.class, value as u64)),
-                ([], Some(only)) => signatures[only] = signatures[only].wrapping_add(mix(cell.class, u64::MAX / 3)),
+                (&[(only, _)], None) => signatures[only] = signatures[only].wrapping_add(mix(site.class, value as u64)),
+                ([], Some(only)) => signatures[only] = signatures[only].wrapping_add(mix(site.class, u64::MAX / 3)),
                 (owners, member) => {
                     let members: SmallVec<_> = owners.iter().map(|(owner, _)| *owner).chain(member).collect();
                     let is_loop = members[0] == members[members.len() - 1];
                     let said = member.map_or(value as u64, |_| u64::MAX / 3);
-                    links.push((mix(mix(cell.class, said), is_loop.into()), members));
+                    links.push((mix(mix(site.class, said), is_loop.into()), members));
                 }
             }
         }
@@ -184,20 +174,4 @@ impl Symmetry {
         permutation.resize(count, 0);
         order.iter().enumerate().for_each(|(new, old)| permutation[*old] = new);
     }
-}
-
-/// The elements of each multiset in some arrays, with their cells in the order in which the model compares them.
-fn multisets(model: &Model, program: &Program, bag: &Bag) -> Vec<Vec<Vec<Slot>>> {
-    let indices = model.variables[bag.variables.start].indices();
-    let size = indices[bag.dimension].bounds().count() as usize;
-    let element = |number: usize| {
-        let parts = bag.variables.clone().map(VariableId).flat_map(|id| {
-            let width = Type::volume(&model[id].indices()[bag.dimension + 1..]);
-            &program.layout.slots[program.cells.first(id) + number * width..][..width]
-        });
-        parts.copied().collect()
-    };
-    (0..Type::volume(&indices[..bag.dimension]))
-        .map(|set| (set * size..(set + 1) * size).map(element).collect())
-        .collect()
 }

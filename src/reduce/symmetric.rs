@@ -7,7 +7,7 @@ use crate::space::{PackedPath, Shape, Sink, Space};
 
 pub struct Symmetric<'s> {
     pub whole: &'s dyn Space,
-    pub symmetry: Symmetry,
+    pub symmetry: &'s Symmetry,
 }
 
 impl Symmetric<'_> {

@@ -92,6 +92,7 @@ pub fn summary(report: &Report) -> String {
     text += &listing("left out, as no check depends on them", &report.sliced);
     let reductions = report.reductions.iter().map(|reduction| match reduction {
         Reduction::DeadVariables => "dead variables".into(),
+        Reduction::MergedSteps => "merged steps".into(),
         Reduction::PartialOrder => "partial order".into(),
         Reduction::Symmetry => "symmetry".into(),
     });

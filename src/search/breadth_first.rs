@@ -162,6 +162,10 @@ impl<'s> Search<'s> {
         (size_of_val(&self.segments[..]) + size_of_val(&self.level_ends[..])) as u64 + self.space.bytes()
     }
 
+    pub fn has_seen(&self, fact: Fact) -> bool {
+        self.workers.iter().any(|worker| worker.coverage.has_seen(fact))
+    }
+
     pub fn coverage(&self) -> Coverage {
         self.workers[1..].iter().fold(self.workers[0].coverage.clone(), |all, worker| all.joined(&worker.coverage))
     }
@@ -192,7 +196,7 @@ impl<'s> Search<'s> {
         let length = self.level(self.depth()).len();
         let threads = if length < SEGMENTS_TO_SHARE { 1 } else { self.workers.len() };
         let shares = Shares::new(length, threads);
-        let thinned = self.thinning.as_ref().and_then(|thinning| thinning.space(self.states()));
+        let thinned = self.thinning.as_ref().and_then(Thinning::space);
         let unused = self.workers.iter().map(|worker| worker.expander.cursor.handle.supply.unused.clone());
         let next_level =
             NextLevel { from: self.store.number_limit(), unused: unused.filter(|_| thinned.is_some()).collect() };

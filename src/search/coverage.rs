@@ -18,6 +18,18 @@ impl Coverage {
         self.taken[command]
     }
 
+    /// Takes it that a command has made a step.
+    pub fn take(&mut self, command: usize) {
+        self.taken[command] = true;
+    }
+
+    /// Takes it that a command has made a step if any of its class has. Each has the number of its class.
+    pub fn shared_within(mut self, classes: &[usize]) -> Self {
+        classes.iter().enumerate().for_each(|(command, class)| self.taken[*class] |= self.taken[command]);
+        classes.iter().enumerate().for_each(|(command, class)| self.taken[command] = self.taken[*class]);
+        self
+    }
+
     /// Whether a fact was true of any state that was expanded.
     pub fn has_seen(&self, fact: Fact) -> bool {
         fact.is_in(&self.facts)

@@ -13,6 +13,7 @@ mod pages;
 mod path;
 mod probe;
 mod recent;
+mod rows;
 mod set;
 mod shares;
 mod steps;
@@ -29,7 +30,7 @@ pub use graph::{Edge, Graph, Node, reserved};
 pub use memory::{available_memory, spare_address_space};
 pub use probe::Probe;
 pub use thinning::Thinning;
-pub use unfolding::Unfolding;
+pub use unfolding::{Unfolding, stride};
 
 /// What a search may use.
 #[derive(Clone, Copy, Debug)]

@@ -24,7 +24,7 @@ impl Search<'_> {
             steps.push((command, std::mem::replace(&mut state, source)));
         }
         steps.reverse();
-        PackedPath { start: state, steps, may_be_long: self.coverage().has_seen(Fact::THINNED) }
+        PackedPath { start: state, steps, may_be_long: self.has_seen(Fact::THINNED) }
     }
 
     /// The command and source of a step from the segment to `target`. It is the greatest such pair,

@@ -1,8 +1,9 @@
 //! Dives from the start, for failures that lie too deep for a breadth-first search to reach.
 
+use std::hash::BuildHasher;
 use std::ops::ControlFlow;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Search;
 use crate::space::{Fact, PackedPath, Shape, Sink};
@@ -13,6 +14,7 @@ const STATES_BEFORE_THE_FIRST: u64 = 200_000;
 const STATES_FOR_A_STEP: u64 = 100;
 /// The length of the first dive. Each is twice as long as the one before, until that would take too much memory.
 const FIRST_LENGTH: usize = 1 << 10;
+const STATES_FOR_A_FRAME: usize = 1000;
 const MOST_WORDS: usize = 1 << 19;
 
 /// A series of depth-first searches that try steps in a random order. What they find depends only on how many
@@ -21,7 +23,8 @@ const MOST_WORDS: usize = 1 << 19;
 pub struct Probe {
     steps: u64,
     dives: u32,
-    seen: FxHashSet<Vec<u32>>,
+    /// Hashes of states: a probe may miss some.
+    seen: FxHashSet<u64>,
     /// The run so far. With each state goes its command, and the steps from it that are still to be tried.
     stack: Vec<Frame>,
 }
@@ -39,7 +42,8 @@ impl Probe {
         let (mut buffer, mut facts) = (vec![0; 64 * shape.record()], vec![0; shape.facts]);
         while search.states() >= STATES_BEFORE_THE_FIRST && self.steps < search.states() / STATES_FOR_A_STEP {
             let mut random = fastrand::Rng::with_seed(self.steps);
-            let longest = (FIRST_LENGTH << self.dives.min(16)).min(MOST_WORDS / shape.record());
+            let affordable = (search.states() as usize / STATES_FOR_A_FRAME).max(8 * FIRST_LENGTH);
+            let longest = (FIRST_LENGTH << self.dives.min(16)).min(affordable).min(MOST_WORDS / shape.record());
             let (command, state) =
                 self.next(shape, &mut random).filter(|_| self.seen.len() < longest).unwrap_or_else(|| {
                     (self.dives, self.stack, self.seen) = (self.dives + 1, Vec::new(), FxHashSet::default());
@@ -57,7 +61,7 @@ impl Probe {
             }
             self.steps += 1 + (untried.len() / shape.record() / 16) as u64;
             untried.truncate(64 * shape.record());
-            self.seen.insert(state.clone());
+            self.seen.insert(FxBuildHasher.hash_one(&state[..]));
             self.stack.push(Frame { command, state, untried });
             let found = (0..32 * shape.facts).map(Fact).find(|fact| fact.is_in(wanted) && fact.is_in(&facts));
             if let Some(fact) = found.filter(|_| flow.is_continue()) {
@@ -78,7 +82,7 @@ impl Probe {
             }
             let start = random.usize(..untried.len() / shape.record()) * shape.record();
             let record: Vec<_> = untried.drain(start..start + shape.record()).collect();
-            if !self.seen.contains(&record[shape.target()..]) {
+            if !self.seen.contains(&FxBuildHasher.hash_one(&record[shape.target()..])) {
                 return Some((record[Shape::COMMAND] as usize, record[shape.target()..].to_vec()));
             }
         }

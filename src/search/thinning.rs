@@ -1,7 +1,4 @@
-//! What a breadth-first search needs in order to use a space that leaves out steps.
-//!
-//! A state may do without some of its steps only if one of the others leads to the next level. So every state leads
-//! to one that has all of its steps, and no step is put off for ever.
+//! What a search needs in order to use a space that leaves out steps, and put none off for ever.
 
 use super::set::Segment;
 use crate::space::Space;
@@ -13,21 +10,19 @@ const MOST_STATES_FOR_ONE_THINNED: u64 = 5;
 pub struct Thinning<'s> {
     /// It gives each state some of its steps, and says [`THINNED`](crate::space::Fact::THINNED) unless it gives all.
     space: &'s dyn Space,
-    /// A search with fewer states than this is left whole, and so finds shortest runs.
-    from: u64,
     expanded: u64,
     thinned: u64,
 }
 
 impl<'s> Thinning<'s> {
-    pub fn new(space: &'s dyn Space, from: u64) -> Self {
-        Self { space, from, expanded: 0, thinned: 0 }
+    pub fn new(space: &'s dyn Space) -> Self {
+        Self { space, expanded: 0, thinned: 0 }
     }
 
-    /// The space for the next level of a search that has so many states, if it pays.
-    pub(super) fn space(&self, states: u64) -> Option<&'s dyn Space> {
+    /// The space, as long as it pays.
+    pub(super) fn space(&self) -> Option<&'s dyn Space> {
         let pays = self.expanded < STATES_ON_TRIAL || self.thinned * MOST_STATES_FOR_ONE_THINNED >= self.expanded;
-        (states >= self.from && pays).then_some(self.space)
+        pays.then_some(self.space)
     }
 
     pub(super) fn note(&mut self, expanded: u64, thinned: u64) {
@@ -35,7 +30,8 @@ impl<'s> Thinning<'s> {
     }
 }
 
-/// The numbers that no state had when a level began.
+/// The numbers that no state had when a level began. A state may do without some of its steps only if one of the
+/// others leads there. So every state leads to one that has all of its steps.
 pub(super) struct NextLevel {
     pub from: usize,
     /// Those below `from` that threads had taken and not used.

@@ -4,6 +4,7 @@
 pub mod desk;
 pub mod equivalences;
 pub mod families;
+pub mod members;
 pub mod naive;
 pub mod peers;
 pub mod programs;

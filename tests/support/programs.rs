@@ -291,9 +291,18 @@ pub fn loosely_coupled(seed: u64) -> String {
     format!(
         "byte shared[2]; chan line[3] = [{}] of {{ byte }}; chan meeting = [0] of {{ byte }};
 {processes}proctype late() {{ byte own; {} }}
-ltl asked {{ [] ({}) }}",
+ltl asked {{ [] ({}) }}
+ltl lively {{ {} }}",
         1 + seed % 2,
         dice.loose_basic(0),
-        dice.pick(&["true", "shared[0] + shared[1] != 3", "!(p0@middle && p1@middle)", "len(line[0]) < 2"])
+        dice.pick(&["true", "shared[0] + shared[1] != 3", "!(p0@middle && p1@middle)", "len(line[0]) < 2"]),
+        dice.pick(&[
+            "<> (shared[0] == 1)",
+            "[] <> (shared[1] == 0)",
+            "<> [] (len(line[1]) == 0)",
+            "[] (p0@middle -> <> !p0@middle)",
+            "(shared[0] == 0) U (p1@middle || shared[0] == 1)",
+            "<> p2@middle -> <> (shared[0] == shared[1] && p2@middle)",
+        ])
     )
 }

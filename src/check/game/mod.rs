@@ -18,14 +18,13 @@ use super::evidence::Decision;
 use super::plan::Plan;
 use super::temporal::next_checkpoint;
 use crate::ir::Formula;
-use crate::search::{Edge, Node, Stop, Unfolding};
+use crate::search::{Edge, Node, Stop, Unfolding, stride};
 use board::{Player, Rule};
 use positions::{Position, Positions};
 use solve::Solver;
 
 /// The solver holds about so many sets of positions at once.
 const SETS: u64 = 12;
-const BATCH: usize = 1024;
 
 pub struct Game<'f> {
     board: Board<'f>,
@@ -68,7 +67,7 @@ impl<'f> Game<'f> {
             .extend(unfolding.initial.iter().filter(|state| self.reached.add(0, **state)).map(|state| (*state, 0)));
         let (mut explored, mut checkpoint) = (0, next_checkpoint(0));
         loop {
-            let count = self.unexplored.len().min(BATCH).min(checkpoint - explored);
+            let count = self.unexplored.len().min(stride(explored)).min(checkpoint - explored);
             let outcome = self.explore(count, unfolding);
             explored += count;
             if self.unexplored.is_empty() || explored == checkpoint || outcome == Err(Stop::MaxStates) {

@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 
 use super::automaton::Automaton;
 use crate::check::runs::{self, Fair, Route, Runs};
-use crate::search::{Edge, Graph, Node, Progress, Stop};
+use crate::search::{Edge, Graph, Node, Progress, Stop, stride};
 
 /// The index has room for so many neighbouring states at a time.
 const PAGE: usize = 512;
@@ -70,7 +70,7 @@ impl<'f> Product<'f> {
 
     /// The next few nodes to expand.
     pub fn next_batch(&self) -> Range<usize> {
-        self.expanded..self.origins.len().min(self.expanded + 1024)
+        self.expanded..self.origins.len().min(self.expanded + stride(self.expanded))
     }
 
     /// Their states must have been expanded. `value` says whether a leaf is true in a state.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::ir::{Command, Expr, Model, Stmt, StmtKind, VariableId};
+use crate::ir::{Command, Expr, Model, Position, Stmt, StmtKind, VariableId};
 
 /// Those that a guard or a property reads, or that a body may read before it has given them a value.
 pub fn carried_variables(model: &mut Model) -> HashSet<VariableId> {
@@ -23,6 +23,10 @@ fn follow(block: &[Stmt], assigned: &mut HashSet<VariableId>, carried: &mut Hash
         carried.extend(kind.exprs().into_iter().flat_map(Expr::reads).filter(|id| !assigned.contains(id)));
         match kind {
             StmtKind::Assign(place, _) if place.indices.is_empty() => _ = assigned.insert(place.variable),
+            StmtKind::Take { queue, position: Position::At(_), into, .. } => {
+                carried.insert(*queue);
+                assigned.extend(into.iter().flatten().filter(|own| own.indices.is_empty()).map(|own| own.variable));
+            }
             StmtKind::If(_, then, otherwise) => {
                 let mut other = assigned.clone();
                 follow(then, assigned, carried);

@@ -48,7 +48,8 @@ fn require(condition: Expr, before: &Stmt) -> Block {
     if condition == Expr::TRUE { Vec::new() } else { vec![StmtKind::Require(condition, None).at(before.span)] }
 }
 
-fn succeeds(model: &Model, declared: &Model, stmt: &StmtKind) -> Expr {
+/// The condition under which a statement itself is no run-time error, given the types that are known and declared.
+pub fn succeeds(model: &Model, declared: &Model, stmt: &StmtKind) -> Expr {
     let fits = |value: &Expr, bounds| Expr::all([is_defined(model, value), inside(model, value, bounds)]);
     match stmt {
         StmtKind::Assign(place, value) => {
