@@ -1,8 +1,9 @@
 //! A graph that gets its rows of edges in any order.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use super::Stop;
+use super::pages::Pages;
 
 pub type Node = u32;
 
@@ -22,21 +23,27 @@ impl Edge {
     }
 }
 
-#[derive(Default)]
 pub struct Graph {
     /// Where each node's edges start and end.
-    rows: Vec<(u32, u32)>,
-    edges: Vec<Edge>,
-    reversed: OnceCell<Box<Graph>>,
+    rows: Pages<(u32, u32)>,
+    edges: Pages<Edge>,
+    nodes: usize,
+    edge_count: usize,
+    reversed: OnceLock<Box<Graph>>,
 }
 
 impl Graph {
+    pub fn new() -> Result<Self, Stop> {
+        let (rows, edges) = Pages::new(1).zip(Pages::new(1)).ok_or(Stop::Memory)?;
+        Ok(Self { rows, edges, nodes: 0, edge_count: 0, reversed: OnceLock::new() })
+    }
+
     pub fn nodes(&self) -> usize {
-        self.rows.len()
+        self.nodes
     }
 
     pub fn edge_count(&self) -> usize {
-        self.edges.len()
+        self.edge_count
     }
 
     /// In the order in which they were added.
@@ -47,12 +54,12 @@ impl Graph {
     }
 
     pub fn bytes(&self) -> u64 {
-        8 * (self.rows.len() + self.edges.len()) as u64
+        8 * (self.nodes + self.edge_count) as u64
     }
 
     pub fn grow_to(&mut self, nodes: usize) -> Result<(), Stop> {
-        self.rows.try_reserve(nodes - self.rows.len()).map_err(|_| Stop::Memory)?;
-        self.rows.resize(nodes, (0, 0));
+        self.rows.reserve(nodes).ok_or(Stop::Memory)?;
+        self.nodes = nodes;
         self.reversed.take();
         Ok(())
     }
@@ -60,10 +67,11 @@ impl Graph {
     /// Gives a node its edges.
     #[inline]
     pub fn set_edges(&mut self, node: Node, edges: &[Edge]) -> Result<(), Stop> {
-        let end = u32::try_from(self.edges.len() + edges.len()).map_err(|_| Stop::Memory)?;
-        self.edges.try_reserve(edges.len()).map_err(|_| Stop::Memory)?;
-        self.rows[node as usize] = (self.edges.len() as u32, end);
-        self.edges.extend_from_slice(edges);
+        let (start, end) = (self.edge_count, self.edge_count + edges.len());
+        self.edges.reserve(end).ok_or(Stop::Memory)?;
+        self.rows[node as usize] = (start as u32, u32::try_from(end).map_err(|_| Stop::Memory)?);
+        self.edges[start..end].copy_from_slice(edges);
+        self.edge_count = end;
         self.reversed.take();
         Ok(())
     }
@@ -73,22 +81,21 @@ impl Graph {
         if let Some(known) = self.reversed.get() {
             return Ok(known);
         }
-        let (mut rows, mut edges) = (reserved(self.nodes())?, reserved(self.edges.len())?);
-        rows.resize(self.nodes(), (0, 0));
-        edges.resize(self.edges.len(), Edge::default());
-        self.edges.iter().for_each(|edge| rows[edge.target as usize].1 += 1);
+        let (mut rows, mut edges): (Pages<(u32, u32)>, _) =
+            Pages::new(self.nodes + 1).zip(Pages::new(self.edge_count + 1)).ok_or(Stop::Memory)?;
+        self.edges[..self.edge_count].iter().for_each(|edge| rows[edge.target as usize].1 += 1);
         let mut total = 0;
-        for row in &mut rows {
+        for row in rows.iter_mut() {
             (*row, total) = ((total, total), total + row.1);
         }
-        for node in 0..self.nodes() as Node {
+        for node in 0..self.nodes as Node {
             for edge in self.edges(node) {
                 let end = &mut rows[edge.target as usize].1;
                 edges[*end as usize] = Edge { target: node, ..*edge };
                 *end += 1;
             }
         }
-        Ok(self.reversed.get_or_init(|| Self { rows, edges, reversed: OnceCell::new() }.into()))
+        Ok(self.reversed.get_or_init(|| Self { rows, edges, reversed: OnceLock::new(), ..*self }.into()))
     }
 }
 

@@ -18,6 +18,7 @@ mod set;
 mod shares;
 mod steps;
 mod store;
+mod sweep;
 mod table;
 mod thinning;
 mod unfolding;
@@ -29,8 +30,14 @@ pub use coverage::Coverage;
 pub use graph::{Edge, Graph, Node, reserved};
 pub use memory::{available_memory, spare_address_space};
 pub use probe::Probe;
+pub use sweep::{Marks, nodes_in, settle};
 pub use thinning::Thinning;
 pub use unfolding::{Unfolding, stride};
+
+/// Those of the current pool, or one outside any.
+fn threads() -> usize {
+    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
+}
 
 /// What a search may use.
 #[derive(Clone, Copy, Debug)]

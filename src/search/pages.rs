@@ -2,11 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU32;
 
 use memmap2::{MmapMut, MmapRaw};
 
+use super::Edge;
 use super::table::Bucket;
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -14,9 +15,13 @@ const HUGE_PAGE: usize = 2 << 20;
 /// A type that may live in fresh pages.
 ///
 /// # Safety
-/// It must consist of atomic integers only, and need no more alignment than a page has.
+/// It must consist of integers only, plain or atomic, and need no more alignment than a page has.
 pub unsafe trait Zeroed: Sync {}
 
+// SAFETY: two integers.
+unsafe impl Zeroed for Edge {}
+// SAFETY: two integers.
+unsafe impl Zeroed for (u32, u32) {}
 // SAFETY: an atomic integer.
 unsafe impl Zeroed for AtomicU32 {}
 // SAFETY: its fields are arrays of atomic integers, and it is aligned to 64 bytes.
@@ -47,6 +52,12 @@ impl<T: Zeroed> Pages<T> {
         let _ = self.map.advise(memmap2::Advice::HugePage);
     }
 
+    /// Makes sure of room for so many elements, and leaves some to spare.
+    #[inline]
+    pub fn reserve(&mut self, length: usize) -> Option<()> {
+        if length <= self.length { Some(()) } else { self.grow_to(length + length / 2) }
+    }
+
     /// Adds zeros. On Linux nothing is copied.
     pub fn grow_to(&mut self, length: usize) -> Option<()> {
         #[cfg(target_os = "linux")]
@@ -73,8 +84,16 @@ impl<T: Zeroed> Deref for Pages<T> {
     #[inline(always)]
     fn deref(&self) -> &[T] {
         // SAFETY: the mapping is private, page-aligned, long enough and lives as long as `self`.
-        // It began as zeros, which `Zeroed` makes a valid `T`, and only atomics have changed it.
+        // It began as zeros, which `Zeroed` makes a valid `T`, and only values of `T` have been put in it.
         unsafe { std::slice::from_raw_parts(self.map.as_mut_ptr().cast(), self.length) }
+    }
+}
+
+impl<T: Zeroed> DerefMut for Pages<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as for `deref`, and `&mut self` rules out other references into the mapping.
+        unsafe { std::slice::from_raw_parts_mut(self.map.as_mut_ptr().cast(), self.length) }
     }
 }
 

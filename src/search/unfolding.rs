@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::rows::Rows;
 use super::set::Segment;
 use super::store::Store;
-use super::{Coverage, Edge, Graph, Limits, Node, Progress, Stop, Thinning};
+use super::{Coverage, Edge, Graph, Limits, Node, Progress, Stop, Thinning, threads};
 use crate::space::{Fact, Space};
 
 /// Fewer states than this are not worth waking another thread for.
@@ -54,19 +54,18 @@ impl<'s> Unfolding<'s> {
     /// Finds the initial states of a space that has so many commands, and no labels.
     pub fn new(space: &'s dyn Space, commands: usize, limits: Limits, progress: &'s Progress) -> Result<Self, Stop> {
         let store = Store::new(space.shape()).ok_or(Stop::Memory)?;
-        let threads = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
-        let (numbers, nodes, begun, graph, initial, initial_facts, facts) = Default::default();
+        let (numbers, nodes, begun, initial, initial_facts, facts) = Default::default();
         let mut unfolding = Self {
             space,
             thinning: None,
-            workers: (0..threads).map(|_| Rows::new(space.shape(), commands, &store)).collect(),
+            workers: (0..threads()).map(|_| Rows::new(space.shape(), commands, &store)).collect(),
             store,
             numbers,
             nodes,
             begun,
             limits,
             progress,
-            graph,
+            graph: Graph::new()?,
             initial,
             initial_facts,
             facts,

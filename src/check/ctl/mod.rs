@@ -252,7 +252,7 @@ impl<'c> Checker<'c> {
         leaves: &[Rc<Label>],
         states: impl Iterator<Item = Node>,
     ) -> Result<(Product<'f>, Vec<Node>), Stop> {
-        let mut product = Product::new(Automaton::new(path, value), self.plan.model.commands.len());
+        let mut product = Product::new(Automaton::new(path, value), self.plan.model.commands.len())?;
         let starts = states.map(|state| product.node(state, 0)).collect();
         while !product.next_batch().is_empty() {
             self.fair.unfolding.afford(self.graph.bytes() + product.bytes())?;

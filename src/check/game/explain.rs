@@ -73,7 +73,7 @@ impl<'p> Plays<'p> {
             .filter_map(|square| if let Rule::Fixpoint { priority } = square.rule { Some(priority) } else { None });
         let losing = priorities.filter(|own| Player::of_priority(*own) != won.winner).unique().collect();
         let positions = won.starts.iter().take(MOST_SEARCHED).map(|&state| Position { square: 0, state }).collect();
-        let mut plays = Self { won, positions, graph: Graph::default(), losing, is_shallow };
+        let mut plays = Self { won, positions, graph: Graph::new()?, losing, is_shallow };
 
         let mut next = Some(plays.positions[0]);
         while let Some(position) = next.take()

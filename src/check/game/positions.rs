@@ -1,6 +1,6 @@
 //! Sets of positions, as a row of bits for each square.
 
-use crate::search::Node;
+use crate::search::{Marks, Node, nodes_in};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Position {
@@ -13,15 +13,6 @@ pub struct Positions {
     words: Vec<u64>,
     /// The words in a row.
     pub width: usize,
-}
-
-/// The states of the bits in the word at some index of a row.
-pub fn states_in(index: usize, mut bits: u64) -> impl Iterator<Item = Node> {
-    std::iter::from_fn(move || {
-        let bit = (bits != 0).then(|| bits.trailing_zeros())?;
-        bits &= bits - 1;
-        Some(64 * index as Node + bit)
-    })
 }
 
 impl Positions {
@@ -45,6 +36,16 @@ impl Positions {
             .zip(self.words.chunks(self.width))
             .for_each(|(new, old)| new[..kept].copy_from_slice(&old[..kept]));
         resized
+    }
+
+    /// A copy of each row, for threads to change together.
+    pub fn shared(&self) -> Vec<Marks> {
+        self.words.chunks(self.width).map(|row| Marks::new(row.iter().copied())).collect()
+    }
+
+    pub fn of_rows(rows: &[Marks]) -> Self {
+        let words: Vec<_> = rows.iter().flat_map(Marks::words).collect();
+        Self { width: words.len() / rows.len(), words }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -76,7 +77,7 @@ impl Positions {
     }
 
     pub fn states(&self, square: usize) -> impl Iterator<Item = Node> {
-        self.row(square).iter().enumerate().flat_map(|(index, bits)| states_in(index, *bits))
+        self.row(square).iter().enumerate().flat_map(|(index, bits)| nodes_in(index, *bits))
     }
 
     pub fn is_empty(&self) -> bool {

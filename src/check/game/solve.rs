@@ -3,11 +3,8 @@
 use std::collections::VecDeque;
 
 use super::board::{Board, Player, Rule};
-use super::positions::{Position, Positions, states_in};
-use crate::search::{Node, Stop, Unfolding};
-
-/// Turning the graph round costs about as much as looking at each edge so many times.
-const LOOKS_BEFORE_TURNING: usize = 12;
+use super::positions::{Position, Positions};
+use crate::search::{Marks, Node, Stop, Unfolding, nodes_in, settle};
 
 pub struct Solver<'s> {
     board: &'s Board<'s>,
@@ -82,47 +79,44 @@ impl<'s> Solver<'s> {
 
     /// The positions of a game from which a player can force the play into `target`.
     fn attract(&mut self, player: Player, game: &Positions, mut target: Positions) -> Result<Positions, Stop> {
-        let mut looks = 0;
-        while self.strategy.is_none() && looks < LOOKS_BEFORE_TURNING * self.unfolding.graph.edge_count() {
-            self.unfolding.progress.proceed()?;
-            if !self.sweep(player, game, &mut target, &mut looks) {
+        if self.strategy.is_none() {
+            let (rows, Unfolding { graph, progress, .. }) = (target.shared(), self.unfolding);
+            let is_settled = settle(graph, progress, |index, looks| self.visit(player, game, &rows, index, looks))?;
+            target = Positions::of_rows(&rows);
+            if is_settled {
                 return Ok(target);
             }
         }
         self.propagate(player, game, target)
     }
 
-    /// Looks once at each position that is still open, the latest states first, and says whether any
-    /// was attracted. A few sweeps settle most games, and they read the graph in order.
-    fn sweep(&self, player: Player, game: &Positions, target: &mut Positions, looks: &mut usize) -> bool {
-        let (squares, mut has_changed) = (&self.board.squares, false);
-        for index in (0..game.width).rev() {
-            let mut is_first_pass = true;
-            loop {
-                let mut word_has_changed = false;
-                for (id, square) in squares.iter().enumerate().rev() {
-                    let open = game.row(id)[index] & !target.row(id)[index];
-                    let reached = square.next.iter().map(|next| (target.row(*next)[index], !game.row(*next)[index]));
-                    let attracted = match square.rule {
-                        _ if open == 0 => 0,
-                        Rule::Step(..) if is_first_pass => {
-                            self.attracted_steps(player, id, (game, target), states_in(index, open), looks)
-                        }
-                        Rule::Test(_) | Rule::Step(..) => 0,
-                        Rule::Choice(owner) if owner != player => {
-                            reached.fold(open, |all, (inside, gone)| all & (inside | gone))
-                        }
-                        _ => open & reached.fold(0, |any, (inside, _)| any | inside),
-                    };
-                    target.row_mut(id)[index] |= attracted;
-                    word_has_changed |= attracted != 0;
-                }
-                (is_first_pass, has_changed, *looks) = (false, has_changed | word_has_changed, *looks + squares.len());
-                if !word_has_changed {
-                    break;
-                }
+    /// Looks at the open positions of one word's states, and says whether any was attracted.
+    fn visit(&self, player: Player, game: &Positions, target: &[Marks], index: usize, looks: &mut usize) -> bool {
+        let squares = &self.board.squares;
+        let mut pass = |takes_steps: bool| {
+            let mut has_changed = false;
+            for (id, square) in squares.iter().enumerate().rev() {
+                let open = game.row(id)[index] & !target[id].word(index);
+                let reached = square.next.iter().map(|next| (target[*next].word(index), !game.row(*next)[index]));
+                let attracted = match square.rule {
+                    _ if open == 0 => 0,
+                    Rule::Step(..) if takes_steps => {
+                        self.attracted_steps(player, id, (game, target), nodes_in(index, open), looks)
+                    }
+                    Rule::Test(_) | Rule::Step(..) => 0,
+                    Rule::Choice(owner) if owner != player => {
+                        reached.fold(open, |all, (inside, gone)| all & (inside | gone))
+                    }
+                    _ => open & reached.fold(0, |any, (inside, _)| any | inside),
+                };
+                target[id].set_word(index, target[id].word(index) | attracted);
+                has_changed |= attracted != 0;
             }
-        }
+            *looks += squares.len();
+            has_changed
+        };
+        let has_changed = pass(true);
+        while has_changed && pass(false) {}
         has_changed
     }
 
@@ -131,19 +125,20 @@ impl<'s> Solver<'s> {
         &self,
         player: Player,
         id: usize,
-        (game, target): (&Positions, &Positions),
+        (game, target): (&Positions, &[Marks]),
         states: impl Iterator<Item = Node>,
         looks: &mut usize,
     ) -> u64 {
         let square = &self.board.squares[id];
         let (is_own, game, target) =
-            (square.owner() == Some(player), game.row(square.next[0]), target.row(square.next[0]));
+            (square.owner() == Some(player), game.row(square.next[0]), &target[square.next[0]]);
         states.fold(0, |bits, state| {
             let edges = self.unfolding.graph.edges(state);
             // The player looks for a way in, and the opponent for a way to stay out.
             let found = edges.iter().position(|edge| {
                 let word = edge.target as usize / 64;
-                (if is_own { target[word] } else { game[word] & !target[word] }) >> (edge.target % 64) & 1 != 0
+                (if is_own { target.word(word) } else { game[word] & !target.word(word) }) >> (edge.target % 64) & 1
+                    != 0
                     && square.allows(edge)
             });
             *looks += found.unwrap_or(edges.len()) + 2;

@@ -4,7 +4,7 @@
 //! not put off any `U` for ever.
 
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -66,7 +66,7 @@ pub struct Automaton<'f> {
     /// The sets of `U` that moves put off.
     pub delays: IndexSet<BTreeSet<Id>>,
     valuations: IndexSet<Vec<bool>, FxBuildHasher>,
-    pub moves: FxHashMap<(u32, usize), Rc<[Move]>>,
+    pub moves: FxHashMap<(u32, usize), Arc<[Move]>>,
 }
 
 impl<'f> Automaton<'f> {
@@ -144,7 +144,7 @@ impl<'f> Automaton<'f> {
     }
 
     /// The moves from a state where each leaf has these values.
-    pub fn moves(&mut self, state: u32, valuation: &[bool]) -> Result<Rc<[Move]>, Stop> {
+    pub fn moves(&mut self, state: u32, valuation: &[bool]) -> Result<Arc<[Move]>, Stop> {
         let known = self.valuations.get_index_of(valuation);
         let key = (state, known.unwrap_or_else(|| self.valuations.insert_full(valuation.to_vec()).0));
         if let Some(moves) = self.moves.get(&key) {
@@ -174,7 +174,7 @@ impl<'f> Automaton<'f> {
             renewed.collect_vec().iter().for_each(|id| _ = next.owed.remove(id));
             Move { target: self.states.insert_full(next).0 as u32, delay: self.delays.insert_full(put_off).0 as u32 }
         });
-        let moves: Rc<[Move]> = moves.unique().collect();
+        let moves: Arc<[Move]> = moves.unique().collect();
         Ok(self.moves.entry(key).or_insert(moves).clone())
     }
 }

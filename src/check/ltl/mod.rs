@@ -33,7 +33,7 @@ pub fn decide(formula: &Formula, plan: &Plan, unfolding: &mut Unfolding) -> Resu
         }
         return undecided.map_or(Ok((true, None)), Err);
     }
-    let mut product = Product::new(Automaton::new(formula, false), plan.model.commands.len());
+    let mut product = Product::new(Automaton::new(formula, false), plan.model.commands.len())?;
     let Some(route) = find_run(&mut product, plan, unfolding)? else { return Ok((true, None)) };
     let unfolding = &*unfolding;
     let leaves =
@@ -44,7 +44,7 @@ pub fn decide(formula: &Formula, plan: &Plan, unfolding: &mut Unfolding) -> Resu
 
 pub fn has_fair_run(plan: &Plan, unfolding: &mut Unfolding) -> Result<bool, Stop> {
     let anything = Formula::constant(true);
-    let mut product = Product::new(Automaton::new(&anything, true), plan.model.commands.len());
+    let mut product = Product::new(Automaton::new(&anything, true), plan.model.commands.len())?;
     Ok(find_run(&mut product, plan, unfolding)?.is_some())
 }
 

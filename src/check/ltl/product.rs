@@ -34,9 +34,9 @@ pub struct Accepted<'a> {
 }
 
 impl<'f> Product<'f> {
-    pub fn new(automaton: Automaton<'f>, commands: usize) -> Self {
-        let (graph, origins, index) = Default::default();
-        Self { automaton, graph, origins, expanded: 0, index, pages: 0, command_bits: (commands + 1).ilog2() + 1 }
+    pub fn new(automaton: Automaton<'f>, commands: usize) -> Result<Self, Stop> {
+        let (graph, command_bits) = (Graph::new()?, (commands + 1).ilog2() + 1);
+        Ok(Self { automaton, graph, origins: Vec::new(), expanded: 0, index: Vec::new(), pages: 0, command_bits })
     }
 
     /// With what finding a lasso in it takes.
@@ -45,27 +45,29 @@ impl<'f> Product<'f> {
     }
 
     /// The node for a state of the model and one of the automaton.
-    #[inline]
+    #[inline(always)]
     pub fn node(&mut self, state: Node, phase: u32) -> Node {
-        let (page, place) = (state as usize / PAGE, state as usize % PAGE);
-        if self.index.get(phase as usize).and_then(|pages| pages.get(page)).is_none_or(Option::is_none) {
-            self.add_page(phase as usize, page);
+        let page = self.index.get(phase as usize).and_then(|pages| pages.get(state as usize / PAGE)?.as_ref());
+        match page.map_or(0, |entries| entries[state as usize % PAGE]) {
+            0 => self.add_node(state, phase),
+            entry => entry - 1,
         }
-        let Some(entries) = &mut self.index[phase as usize][page] else { unreachable!("it has just been added") };
-        if entries[place] == 0 {
-            self.origins.push((state, phase));
-            entries[place] = self.origins.len() as Node;
-        }
-        entries[place] - 1
     }
 
-    #[cold]
-    fn add_page(&mut self, phase: usize, page: usize) {
-        self.index.resize(self.index.len().max(phase + 1), Vec::new());
-        let pages = &mut self.index[phase];
-        pages.resize(pages.len().max(page + 1), None);
-        pages[page] = Some([0; PAGE].into());
-        self.pages += 1;
+    #[inline(never)]
+    fn add_node(&mut self, state: Node, phase: u32) -> Node {
+        let (page, place) = (state as usize / PAGE, state as usize % PAGE);
+        if self.index.get(phase as usize).is_none_or(|pages| page >= pages.len()) {
+            self.index.resize(self.index.len().max(phase as usize + 1), Vec::new());
+            self.index[phase as usize].resize(page + 1, None);
+        }
+        let entries = self.index[phase as usize][page].get_or_insert_with(|| {
+            self.pages += 1;
+            [0; PAGE].into()
+        });
+        self.origins.push((state, phase));
+        entries[place] = self.origins.len() as Node;
+        entries[place] - 1
     }
 
     /// The next few nodes to expand.
@@ -111,7 +113,7 @@ impl<'f> Product<'f> {
             rows[*phase as usize]
                 .extend(moves.iter().map(|step| Edge { target: step.target, label: step.delay << self.command_bits }));
         }
-        let mut graph = Graph::default();
+        let mut graph = Graph::new()?;
         graph.grow_to(rows.len())?;
         (0..).zip(&rows).try_for_each(|(phase, edges)| graph.set_edges(phase, edges))?;
         let alone =

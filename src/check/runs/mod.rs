@@ -2,6 +2,7 @@
 
 mod components;
 mod fairness;
+mod sweeps;
 
 use std::collections::{HashMap, VecDeque};
 
@@ -10,13 +11,14 @@ use fixedbitset::FixedBitSet;
 pub use components::accepting_components;
 pub use fairness::{Fair, Steps};
 
-use crate::search::{Edge, Graph, Node, Progress, Stop};
+use crate::search::{Edge, Graph, Marks, Node, Progress, Stop};
+use sweeps::Sweeps;
 
 /// What the search for components and a search for a path need at most.
 pub const BYTES_PER_NODE: u64 = 32;
 
 /// A run is accepted if it meets infinitely often each constraint that it raises infinitely often.
-pub trait Runs {
+pub trait Runs: Sync {
     fn graph(&self) -> &Graph;
 
     fn constraints(&self) -> usize;
@@ -126,15 +128,22 @@ pub fn path_to(
 /// The nodes that can reach some others, through those of a set or through any.
 pub fn reaching(
     graph: &Graph,
-    mut reached: FixedBitSet,
+    goals: FixedBitSet,
     through: Option<&FixedBitSet>,
     progress: &Progress,
 ) -> Result<FixedBitSet, Stop> {
+    let within = through.map_or_else(|| Marks::of(graph, 0..graph.nodes()), |own| Marks::of(graph, own.ones()));
+    let marks = Marks::of(graph, goals.ones());
+    let is_settled = Sweeps { graph, usable: |_, _: &Edge| true, progress }.add_sources(&marks, &within)?;
+    let mut reached = marks.to_set(graph);
+    if is_settled {
+        return Ok(reached);
+    }
     let (reversed, mut pending) = (graph.reversed()?, reached.ones().map(|node| node as Node).collect::<VecDeque<_>>());
     while let Some(node) = pending.pop_front() {
         progress.proceed()?;
         for source in reversed.edges(node).iter().map(|edge| edge.target as usize) {
-            if through.is_none_or(|through| through[source]) && !reached.put(source) {
+            if within.has(source as Node) && !reached.put(source) {
                 pending.push_back(source as Node);
             }
         }
