@@ -146,7 +146,7 @@ impl Plan {
     /// What a breadth-first search may rename.
     pub fn symmetry(&self) -> Option<Symmetry> {
         match self.order_shows {
-            Some(_) => Some(scalarsets::symmetry(&self.model, &self.program)),
+            Some(_) => scalarsets::symmetry(&self.model, &self.program),
             None if self.may_thin() => family::symmetry(&self.model, &self.program, &self.sought),
             None => None,
         }

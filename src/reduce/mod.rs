@@ -4,6 +4,7 @@ mod conflicts;
 pub mod family;
 mod permutation;
 pub mod scalarsets;
+mod signatures;
 mod stubborn;
 mod symmetric;
 

@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::permutation::{Cell, Site, Symmetry, mix};
+use super::permutation::{Cell, Site, Symmetry};
+use super::signatures::mix;
 use crate::ir::{Bag, Bounds, Model, Program, Scalar, Slot, Type, VariableId};
 use crate::source::Span;
 
@@ -21,8 +22,8 @@ pub fn pays(model: &Model) -> bool {
     Symmetry::is_enough(alike.flat_map(|(_, members)| 1..=members.count()))
 }
 
-/// The program must be of this model.
-pub fn symmetry(model: &Model, program: &Program) -> Symmetry {
+/// The program must be of this model. `None` if too little is left of it there.
+pub fn symmetry(model: &Model, program: &Program) -> Option<Symmetry> {
     let is_kept = |id: &VariableId| model[*id].in_state() && !program.sliced[program.cells.first(*id)];
     let variables = model.variable_ids().filter(|id| matches!(model[*id].ty, Type::Data { .. })).filter(is_kept);
     let (mut families, mut cells) = (IndexMap::<Span, std::ops::Range<usize>>::new(), Vec::new());
@@ -54,10 +55,11 @@ pub fn symmetry(model: &Model, program: &Program) -> Symmetry {
             }
         }
     }
+    Symmetry::is_enough(families.values().flat_map(|members| 1..=members.len() as u64)).then_some(())?;
     let (families, slots) = (families.into_values().collect(), program.layout.slots.clone());
     let mut symmetry = Symmetry::new(program, families, cells, slots, Vec::new());
     symmetry.bags = model.bags.iter().flat_map(|bag| multisets(model, program, bag)).collect();
-    symmetry
+    Some(symmetry)
 }
 
 /// The elements of each multiset in some arrays, with their cells in the order in which the model compares them.

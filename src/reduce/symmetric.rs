@@ -2,7 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use super::permutation::{Permutation, Symmetry, Workspace};
+use super::permutation::{Permutation, Symmetry};
+use super::signatures::Workspace;
 use crate::space::{PackedPath, Shape, Sink, Space};
 
 pub struct Symmetric<'s> {

@@ -79,15 +79,17 @@ impl Marks {
 }
 
 /// Visits each word of 64 nodes, from the last and from the first by turns, until no visit changes anything. A
-/// visit says whether it has, and adds the edges that it looks at to a count. Says whether that came about soon enough.
+/// visit says whether it has, and adds the edges that it looks at to a count. Says whether that came about soon
+/// enough, for a job on so many copies of the graph.
 pub fn settle(
     graph: &Graph,
+    copies: usize,
     progress: &Progress,
     visit: impl Fn(usize, &mut usize) -> bool + Sync,
 ) -> Result<bool, Stop> {
     let words = graph.nodes().div_ceil(64);
     let (mut looks, mut is_descending) = (0, true);
-    while looks < MOST_LOOKS * graph.edge_count().max(1) {
+    while looks < MOST_LOOKS * (copies * graph.edge_count()).max(1) {
         progress.proceed()?;
         let next = AtomicUsize::new(0);
         let work = |_| {

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use itertools::Itertools;
+
 use super::board::{Board, Player, Rule};
 use super::positions::{Position, Positions};
 use crate::search::{Marks, Node, Stop, Unfolding, nodes_in, settle};
@@ -81,7 +83,11 @@ impl<'s> Solver<'s> {
     fn attract(&mut self, player: Player, game: &Positions, mut target: Positions) -> Result<Positions, Stop> {
         if self.strategy.is_none() {
             let (rows, Unfolding { graph, progress, .. }) = (target.shared(), self.unfolding);
-            let is_settled = settle(graph, progress, |index, looks| self.visit(player, game, &rows, index, looks))?;
+            let is_open = |id: &usize| game.row(*id).iter().zip(target.row(*id)).any(|(own, won)| own & !won != 0);
+            let steps = self.board.squares.iter().positions(|square| matches!(square.rule, Rule::Step(..)));
+            let copies = steps.filter(is_open).count().max(1);
+            let is_settled =
+                settle(graph, copies, progress, |index, looks| self.visit(player, game, &rows, index, looks))?;
             target = Positions::of_rows(&rows);
             if is_settled {
                 return Ok(target);

@@ -22,7 +22,7 @@ impl<F: Fn(Node, &Edge) -> bool + Sync> Sweeps<'_, F> {
 
     /// Removes the nodes from which no path stays in the set for ever.
     pub fn trim(&self, set: &Marks) -> Result<bool, Stop> {
-        settle(self.graph, self.progress, |index, looks| {
+        settle(self.graph, 1, self.progress, |index, looks| {
             let before = set.word(index);
             set.set_word(index, self.leading_into(index, before, set, looks));
             set.word(index) != before
@@ -31,7 +31,7 @@ impl<F: Fn(Node, &Edge) -> bool + Sync> Sweeps<'_, F> {
 
     /// Adds the nodes of `within` that can reach the set through those.
     pub fn add_sources(&self, set: &Marks, within: &Marks) -> Result<bool, Stop> {
-        settle(self.graph, self.progress, |index, looks| {
+        settle(self.graph, 1, self.progress, |index, looks| {
             let new = self.leading_into(index, within.word(index) & !set.word(index), set, looks);
             set.set_word(index, set.word(index) | new);
             new != 0
@@ -41,7 +41,7 @@ impl<F: Fn(Node, &Edge) -> bool + Sync> Sweeps<'_, F> {
     /// Adds the nodes of `within` that the set can reach through those.
     pub fn add_targets(&self, set: &Marks, within: &Marks) -> Result<bool, Stop> {
         let done = Marks::of(self.graph, []);
-        settle(self.graph, self.progress, |index, looks| {
+        settle(self.graph, 1, self.progress, |index, looks| {
             let new = set.word(index) & !done.word(index);
             for node in nodes_in(index, new) {
                 let edges = self.graph.edges(node);

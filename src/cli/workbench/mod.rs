@@ -31,7 +31,7 @@ const COMMANDS: [(&str, &str, &str, Job); 16] = [
     ("size", "[PROCESS]", "count states and transitions", |own, rest| own.size(rest)),
     ("tab", "[PROCESS] FORMULA", "check a formula, or a property by its name", |own, rest| own.tab(rest)),
     ("play", "[PROCESS] FORMULA", "play against the checker, to see why", |own, rest| own.play(rest)),
-    ("deadlocks", "[PROCESS]", "find a shortest run to a deadlock", |own, rest| own.deadlocks(rest)),
+    ("deadlocks", "[PROCESS]", "find a run to a deadlock", |own, rest| own.deadlocks(rest)),
     ("sim", "[PROCESS]", "run step by step", |own, rest| own.simulate(rest)),
     ("plot", "[PROCESS] [FILE.svg]", "list the transitions, or draw them", |own, rest| own.plot(rest)),
     ("ls", "NAME", "show a definition", |own, rest| own.list(Some(rest).filter(|name| !name.is_empty()))),
