@@ -78,6 +78,17 @@ fn renaming_a_family_leaves_one_state_of_each_kind() {
 }
 
 #[test]
+fn members_may_send_their_numbers_and_be_picked_by_them() {
+    let text = "VERIFY Turns { TYPE Id = 1..3;
+        PROCESS hub { Id : last; EQUATION Claim; }
+        PROCESS member[i : Id] { 0..2 : claims = 0; EQUATION Claim[i]; }
+        SCHEME Claim[i : Id] { TRANSACTION claim { AGENTS {
+            member[i] : { claims := (claims + 1) mod 3; }, send(claim, i); hub : recv(member[i].claim, last); } } }
+        INVARIANT few := member[hub.last].claims + (count j : Id . member[j].claims = 2) != 9 - member[hub.last].claims; }";
+    assert!(compare(load(text)).contains(&Reduction::Symmetry));
+}
+
+#[test]
 fn ltl_without_next_does_without_most_orders_of_steps() {
     let text = "byte done; active [5] proctype p() { byte n; do :: n < 3 -> n++ :: n == 3 -> break od; done++ }";
     for (formula, is_reduced) in [("<> (done == 5)", true), ("X <> (done == 5)", false)] {
@@ -152,10 +163,43 @@ fn a_reduced_search_is_the_same_on_any_engine_and_number_of_threads() {
 }
 
 #[test]
+fn a_thinned_search_can_watch_more_conditions_than_a_word_has_bits() {
+    let claims = (0..40).map(|number| format!("ltl below{number} {{ [] (done < {}) }}", number + 3)).join(" ");
+    let text = format!("byte done; active [3] proctype p() {{ bit own; own = 1; own == 1; done++ }} {claims}");
+    assert_eq!(failing(&program("promela", &text).try_check(&eager()).unwrap()), ["below0"]);
+}
+
+#[test]
 fn a_process_that_loops_alone_does_not_hide_the_others() {
     let text = "active proctype busy() { bit own; do :: own = !own od } bit x;
         active proctype p() { x = 1 } active proctype q() { assert(x == 0) }";
     assert_eq!(failing(&program("promela", text).try_check(&eager()).unwrap()), ["assertions"]);
+}
+
+#[test]
+fn either_of_two_timeouts_may_come_first() {
+    for expected in [1, 2] {
+        let text = format!(
+            "chan q = [2] of {{ byte }};
+            active [2] proctype resend() {{ atomic {{ timeout -> q!_pid + 1 }} }}
+            active proctype take() {{ byte x; q?x; assert(x == {expected}) }}"
+        );
+        assert_eq!(failing(&program("promela", &text).try_check(&eager()).unwrap()), ["assertions"]);
+    }
+}
+
+#[test]
+fn a_value_that_the_start_singles_out_may_be_renamed() {
+    for first in 0..8 {
+        let text = format!(
+            "type id: scalarset(3); var owner: id; left: 0..2; paid: array [id] of 0..9;
+            startstate for i: id do paid[i] := {first} end; clear owner; left := 2 end;
+            rule left > 0 ==> for i: id do if i = owner then paid[i] := paid[i] + 1 end end;
+                left := left - 1; if left = 0 then undefine owner end end;
+            invariant \"low\" forall i: id do paid[i] < {first} + 2 end;"
+        );
+        assert!(failing(&program("murphi", &text).check()).contains(&"low"), "{text}");
+    }
 }
 
 const FLAGS: &str = "type id: scalarset(4); var on: array [id] of boolean; chosen: id; level: array [id] of 0..1;

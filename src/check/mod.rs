@@ -5,6 +5,7 @@ mod behaviour;
 mod ctl;
 mod evidence;
 mod game;
+mod idle;
 mod ltl;
 mod outcome;
 mod plan;

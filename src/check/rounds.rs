@@ -1,12 +1,12 @@
 //! Divides the questions among sessions, each with a program of its own.
 
-use super::outcome::{NeverRan, Report, Verdict};
+use super::idle::never_ran;
+use super::outcome::{Report, Verdict};
 use super::plan::{Plan, Reduce};
 use super::question::Question;
 use super::session::{self, Findings};
 use super::{Context, Options};
-use crate::ir::{Model, Program};
-use crate::search::Coverage;
+use crate::ir::Model;
 use crate::source::Diagnostic;
 
 const STATES_LEFT_WHOLE: u64 = 5000;
@@ -73,15 +73,4 @@ fn attempts(model: &Model, options: &Options) -> Vec<(Reduce, u64)> {
     } else {
         vec![(Reduce::Values, whole_until), (Reduce::Steps, u64::MAX)]
     }
-}
-
-fn never_ran(model: &Model, program: &Program, mut coverage: Coverage, context: &Context) -> Vec<NeverRan> {
-    for (merged, hosts) in program.merged.hosts.iter().rev() {
-        if hosts.iter().any(|host| coverage.has_taken(host.0)) {
-            coverage.take(merged.0);
-        }
-    }
-    let idle = model.activities.iter().filter(|own| !own.steps.iter().any(|id| coverage.has_taken(id.0)));
-    idle.map(|own| NeverRan { kind: own.kind, name: own.name.clone(), place: context.sources.position(own.span) })
-        .collect()
 }

@@ -69,6 +69,11 @@ fn no_fair_run(model: &Model) -> Diagnostic {
     error.hint("no run meets all of these for ever, so every property would hold for no reason")
 }
 
+enum Explored {
+    Enough,
+    UntilSymmetryBroke,
+}
+
 struct Session<'s, 'q> {
     plan: &'s Plan,
     replay: Replay<'s>,
@@ -231,15 +236,15 @@ impl<'s> Session<'s, '_> {
 
     /// `None` if the model turns out to be less symmetric than it looks.
     fn search_once(&mut self, symmetry: Option<&Symmetry>) -> Result<Option<Figures>, Diagnostic> {
-        let (stage, mut is_sound) = (self.stage, true);
+        let (stage, mut has_held) = (self.stage, true);
         let spaces: [&dyn Space; 2] = [stage.space, self.stubborn];
         let renamed = symmetry.map(|symmetry| spaces.map(|whole| Symmetric { whole, symmetry }));
         let [space, thinned] = renamed.as_ref().map_or(spaces, |both| both.each_ref().map(|own| own as &dyn Space));
         let figures = stage.search(space, |search| {
             search.thinning = self.plan.may_thin().then(|| Thinning::new(thinned));
             let result = self.explore(search, renamed.as_ref().map(|[whole, _]| whole));
-            is_sound = !matches!(result, Ok(false));
-            if is_sound {
+            has_held = !matches!(result, Ok(Explored::UntilSymmetryBroke));
+            if has_held {
                 self.reductions.extend(search.has_seen(Fact::THINNED).then_some(Reduction::PartialOrder));
                 self.reductions.extend(symmetry.map(|_| Reduction::Symmetry));
                 if self.coverage.is_none() && result.is_ok() && search.is_complete() {
@@ -248,11 +253,10 @@ impl<'s> Session<'s, '_> {
             }
             result.map(drop)
         })?;
-        Ok(is_sound.then_some(figures))
+        Ok(has_held.then_some(figures))
     }
 
-    /// Says whether the symmetry has held.
-    fn explore(&mut self, search: &mut Search, symmetric: Option<&Symmetric>) -> Result<bool, Halt> {
+    fn explore(&mut self, search: &mut Search, symmetric: Option<&Symmetric>) -> Result<Explored, Halt> {
         let (mut wanted, mut sightings) = (self.wanted_facts(), Vec::new());
         let mut probe = Probe::default();
         while !search.is_complete() && self.awaits_search() {
@@ -264,7 +268,7 @@ impl<'s> Session<'s, '_> {
             let result = search.advance(&wanted, &mut sightings);
             let mut order_shows = self.plan.order_shows.iter().flatten().filter(|_| symmetric.is_some());
             if order_shows.any(|fact| search.has_seen(*fact)) {
-                return Ok(false);
+                return Ok(Explored::UntilSymmetryBroke);
             }
             let mut found = sightings.drain(..).map(|own| (own.fact, search.path_to(&own))).collect_vec();
             if found.is_empty() && result.is_ok() && !search.is_complete() {
@@ -272,14 +276,14 @@ impl<'s> Session<'s, '_> {
             }
             for (fact, path) in found {
                 let run = if let Some(symmetric) = symmetric { symmetric.unfold(&path) } else { Some(path) };
-                let Some(mut run) = run else { return Ok(false) };
+                let Some(mut run) = run else { return Ok(Explored::UntilSymmetryBroke) };
                 run.may_be_long |= !self.plan.program.merged.hosts.is_empty();
                 self.settle(fact, &run, search.states());
                 wanted = self.wanted_facts();
             }
             result?;
         }
-        Ok(true)
+        Ok(Explored::Enough)
     }
 
     /// Decides the questions that wait for a fact, which is true at the end of a path.

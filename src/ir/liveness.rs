@@ -27,24 +27,35 @@ impl Usage {
     }
 }
 
-/// For each variable that nothing observes, the component whose moves alone use it. Its start may write it too.
-pub fn keepers(model: &Model, usages: &[Usage]) -> Vec<Option<ComponentId>> {
-    let mut keepers: Vec<Option<Vec<ComponentId>>> = vec![None; model.variables.len()];
-    for (command, usage) in model.commands.iter().zip(usages) {
-        for id in usage.read.union(&usage.written) {
-            let is_started = |owner: &ComponentId| usage.starts.iter().any(|(own, _)| own == owner);
-            let started = model[*id].owner.filter(|owner| !usage.read.contains(id) && is_started(owner));
-            let involved = command.moves.iter().map(|step| step.component).chain(started).collect_vec();
-            keepers[id.0].get_or_insert_with(|| involved.clone()).retain(|own| involved.contains(own));
+/// For each variable, the components that move in every command that uses it. `uses` says of each use whether it is
+/// also enough that the command starts the variable's owner.
+pub fn involved_in_every(model: &Model, uses: impl Fn(CommandId) -> Vec<(VariableId, bool)>) -> Vec<Vec<ComponentId>> {
+    let mut all: Vec<Option<Vec<ComponentId>>> = vec![None; model.variables.len()];
+    for command in model.command_ids() {
+        let starts = model.starts(&model[command].body);
+        for (id, start_is_enough) in uses(command) {
+            let started = model[id].owner.filter(|owner| start_is_enough && starts.iter().any(|(own, _)| own == owner));
+            let involved = model[command].moves.iter().map(|step| step.component).chain(started).collect_vec();
+            all[id.0].get_or_insert_with(|| involved.clone()).retain(|own| involved.contains(own));
         }
     }
+    all.into_iter().map(Option::unwrap_or_default).collect()
+}
+
+/// For each variable that nothing observes, the component whose moves alone use it. Its start may write it too.
+pub fn keepers(model: &Model, usages: &[Usage]) -> Vec<Option<ComponentId>> {
+    let uses = |command: CommandId| {
+        let Usage { read, written, .. } = &usages[command.0];
+        read.union(written).map(|id| (*id, !read.contains(id))).collect()
+    };
+    let mut keepers = involved_in_every(model, uses).into_iter().map(|own| own.first().copied()).collect_vec();
     let derivations = model.derived.iter().flat_map(|(_, block)| Stmt::all_in(block));
     let observed = derivations.flat_map(|stmt| stmt.kind.exprs()).chain(&model.watched).chain([&model.proper_end]);
     observed
         .flat_map(Expr::reads)
         .chain(model.components.iter().map(|own| own.control))
         .for_each(|id| keepers[id.0] = None);
-    keepers.into_iter().map(|own| own?.first().copied()).collect()
+    keepers
 }
 
 /// One component's.

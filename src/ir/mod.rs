@@ -19,6 +19,7 @@ mod model;
 pub mod pass;
 mod program;
 mod ranks;
+mod record;
 mod room;
 mod stmt;
 mod types;
@@ -35,8 +36,9 @@ pub use model::{
     Activity, Bag, Command, CommandId, Component, ComponentId, Location, MOST_IN_A_TURN, Model, Move, Order, Role,
     StepSet, Variable, VariableId,
 };
-pub use program::{Fact, Program, Shape};
+pub use program::Program;
 pub use ranks::{Group, Rank};
+pub use record::{Fact, Shape};
 pub use room::{Needs, Room};
 pub use stmt::{Block, Fate, MOST_ROUNDS, Message, Party, Position, Stmt, StmtKind};
 pub use types::{Enumeration, Legend, Queue, Scalar, Type};

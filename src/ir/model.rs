@@ -1,6 +1,6 @@
 //! A whole model: components, variables and commands.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::{Index, Range};
 use std::sync::Arc;
 
@@ -375,6 +375,13 @@ impl Model {
             _ => None,
         });
         assignments.flat_map(|(id, locations)| locations.values().map(move |to| (id, to as usize))).collect()
+    }
+
+    /// The locations from which a component may go on with its turn.
+    pub fn locations_in_turns(&self) -> HashSet<(ComponentId, usize)> {
+        let holding =
+            self.commands.iter().flat_map(|own| own.moves.iter().filter(|step| Some(step.component) == own.holder));
+        holding.flat_map(|step| step.edges.iter().map(|(_, to)| (step.component, *to))).collect()
     }
 
     /// Whether every component is at a proper end.

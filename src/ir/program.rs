@@ -1,78 +1,10 @@
-//! A model made ready for explicit search, and the words in which engines speak of it.
+//! A model made ready for explicit search.
 
 use std::collections::{HashMap, HashSet};
 
 use super::interpret::{Interpreter, Path};
 use super::pass::{self, DeadCells, Keep, Merged};
-use super::{Cells, Expr, Footprints, Layout, Model, Order, Stmt, StmtKind};
-
-/// Something that an engine reports of a state as it expands it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Fact(pub usize);
-
-impl Fact {
-    pub const DEADLOCK: Self = Self(0);
-    /// A step from the state has a false assertion.
-    pub const ASSERTION: Self = Self(1);
-    /// A step from the state ends in a run-time error.
-    pub const ERROR: Self = Self(2);
-    /// A step from the state needs more room than the model has.
-    pub const NO_ROOM: Self = Self(3);
-    /// A reduction has left out some of the state's steps.
-    pub const THINNED: Self = Self(4);
-
-    /// The watched condition with this index is false, or cannot be evaluated.
-    pub fn violates(condition: usize) -> Self {
-        Self(5 + condition)
-    }
-
-    pub fn word(self) -> usize {
-        self.0 / 32
-    }
-
-    pub fn bit(self) -> u32 {
-        1 << (self.0 % 32)
-    }
-
-    pub fn is_in(self, facts: &[u32]) -> bool {
-        facts[self.word()] & self.bit() != 0
-    }
-
-    pub fn add_to(self, facts: &mut [u32]) {
-        facts[self.word()] |= self.bit();
-    }
-}
-
-/// Sizes in 32-bit words. A step is written as a record: the index of its source among the states
-/// being expanded, its command, its label, and its target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    pub state: usize,
-    /// Where the bits of a state end, within its last word. Those after are zero.
-    pub bits: usize,
-    /// The action, then the payload padded with zeros. None if labels were not asked for.
-    pub label: usize,
-    /// The facts of one state.
-    pub facts: usize,
-}
-
-impl Shape {
-    /// A search stores a state of up to this many words as it is, and cuts a wider one into parts.
-    pub const NARROW: usize = 3;
-
-    pub const SOURCE: usize = 0;
-    pub const COMMAND: usize = 1;
-    pub const LABEL: usize = 2;
-
-    /// Where a record's target begins.
-    pub fn target(self) -> usize {
-        Self::LABEL + self.label
-    }
-
-    pub fn record(self) -> usize {
-        self.target() + self.state
-    }
-}
+use super::{Cells, Expr, Fact, Footprints, Layout, Model, Order, Shape, Stmt, StmtKind};
 
 #[derive(Debug)]
 pub struct Program {
@@ -97,25 +29,27 @@ pub struct Program {
     pub marks: HashMap<usize, Fact>,
 }
 
+/// What a search may do with steps that nothing notices.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Steps {
-    All,
-    Reordered,
-    Merged,
+enum Liberty {
+    None,
+    Reorder,
+    Merge,
 }
 
 impl Program {
     /// Only the watched conditions survive of what the model asks. They may not ask about steps.
     pub fn new(model: Model, keep: Keep, labelled: bool) -> Self {
-        Self::build(model, keep, labelled, Steps::All)
+        Self::build(model, keep, labelled, Liberty::None)
     }
 
     /// For a search that may leave out some orders of steps, and perhaps the states between local steps.
     pub fn reducible(model: Model, may_merge: bool) -> Self {
-        Self::build(model, Keep::Nothing, false, if may_merge { Steps::Merged } else { Steps::Reordered })
+        Self::build(model, Keep::Nothing, false, if may_merge { Liberty::Merge } else { Liberty::Reorder })
     }
 
-    fn build(mut model: Model, keep: Keep, labelled: bool, steps: Steps) -> Self {
+    /// A search may rename states, so no pass may rely on what tells the members of a declared family apart at first.
+    fn build(mut model: Model, keep: Keep, labelled: bool, liberty: Liberty) -> Self {
         model.properties.clear();
         model.fairness.clear();
         let marks = model.watched.iter().enumerate().filter_map(|(index, condition)| match !condition.clone() {
@@ -135,10 +69,10 @@ impl Program {
         let lists_its_starts = ranges.initial.is_some();
         pass::narrow(&mut model, ranges);
         let constant = Cells::of(&model).bounds.iter().map(|bounds| bounds.count() == 1).collect();
-        let footprints = (steps != Steps::All).then(|| Footprints::of(&model));
+        let footprints = (liberty != Liberty::None).then(|| Footprints::of(&model));
         pass::replace_queues(&mut model);
         let kept = pass::slice(&mut model, keep);
-        let merged = if steps == Steps::Merged { pass::merge_local_steps(&mut model) } else { Merged::default() };
+        let merged = if liberty == Liberty::Merge { pass::merge_local_steps(&mut model) } else { Merged::default() };
         let may_forget = keep == Keep::Nothing && model.lazy.is_none();
         let dead = if may_forget { pass::reset_dead_variables(&mut model) } else { Vec::new() };
 

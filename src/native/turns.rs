@@ -34,6 +34,14 @@ impl Space for Native {
         self.shape
     }
 
+    fn bytes(&self) -> u64 {
+        0
+    }
+
+    fn has_failed(&self) -> bool {
+        false
+    }
+
     fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
         self.compiled.initial(facts, sink)
     }

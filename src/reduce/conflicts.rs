@@ -1,5 +1,7 @@
 //! Which components can interfere with the next step of which others, by where they all stand.
 
+use std::collections::HashSet;
+
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
@@ -15,10 +17,11 @@ const MOST_PLACES: usize = 10_000;
 pub struct Conflicts {
     /// Each component's first place, and where its location is in a state.
     components: Vec<(usize, Slot)>,
-    places: Vec<Place>,
+    places: Vec<Outlook>,
 }
 
-struct Place {
+/// What may happen to a step from one place.
+struct Outlook {
     /// A step from here can change a watched condition, or depends on a command that is nobody's.
     is_visible: bool,
     /// The places from which another component can get in the way of a step from here.
@@ -28,7 +31,7 @@ struct Place {
 }
 
 impl Conflicts {
-    /// `None` if the program is too large, or nothing could be gained.
+    /// `None` unless the program has footprints and several components, and is not too large.
     pub fn of(program: &Program) -> Option<Self> {
         let model = &program.model;
         let count: usize = model.components.iter().map(|own| own.locations.len()).sum();
@@ -68,8 +71,9 @@ struct Graph<'p> {
     /// For each place, the commands that are possible from it, and the places that lead to it.
     leaving: Vec<Vec<CommandId>>,
     predecessors: Vec<Vec<usize>>,
-    /// Whether a turn can go on from each place.
-    is_in_a_turn: Vec<bool>,
+    in_turns: HashSet<(ComponentId, usize)>,
+    /// Where a turn can begin with a command of a higher rank. Its step may go by a later command, of rank 0.
+    last_resorts: HashSet<(ComponentId, usize)>,
     /// For each variable, who touches it and how.
     users: Vec<Vec<(CommandId, Access)>>,
 }
@@ -80,7 +84,9 @@ impl<'p> Graph<'p> {
         let sizes = model.components.iter().map(|own| own.locations.len());
         let firsts = sizes.scan(0, |next, size| Some(std::mem::replace(next, *next + size))).collect_vec();
         let (mut leaving, mut predecessors) = (vec![Vec::new(); count], vec![Vec::new(); count]);
-        let mut is_in_a_turn = vec![false; count];
+        let late = model.commands.iter().filter(|own| own.rank > 0 && own.holder.is_some()).flat_map(|own| &own.moves);
+        let last_resorts = late.flat_map(|step| step.edges.iter().map(|(from, _)| (step.component, *from))).collect();
+        let in_turns = model.locations_in_turns();
         let tried = model.command_ids().filter(|id| model[*id].rank == 0).collect_vec();
         for &id in &tried {
             for step in &model[id].moves {
@@ -89,7 +95,6 @@ impl<'p> Graph<'p> {
                 {
                     leaving[from].push(id);
                     predecessors[to].push(from);
-                    is_in_a_turn[to] |= model[id].holder == Some(step.component);
                 }
             }
             for (component, to) in model.starts(&model[id].body) {
@@ -97,7 +102,8 @@ impl<'p> Graph<'p> {
             }
         }
         let users = vec![Vec::new(); footprints.first_cells.len()];
-        let mut graph = Self { program, model, footprints, firsts, leaving, predecessors, is_in_a_turn, users };
+        let mut graph =
+            Self { program, model, footprints, firsts, leaving, predecessors, in_turns, last_resorts, users };
         for id in tried {
             for access in graph.accesses(id, None) {
                 graph.users[access.variable.0].push((id, access));
@@ -113,7 +119,8 @@ impl<'p> Graph<'p> {
 
     /// Where a turn would block depends on both ends of a queue.
     fn may_continue_a_turn(&self, command: CommandId) -> bool {
-        !self.model[command].moves.is_empty() && self.sources(command, 0).any(|place| self.is_in_a_turn[place])
+        let leader = self.model[command].moves.first();
+        leader.is_some_and(|step| step.edges.iter().any(|(from, _)| self.in_turns.contains(&(step.component, *from))))
     }
 
     /// What a command touches, perhaps with one of its components at a known location.
@@ -154,7 +161,7 @@ impl<'p> Graph<'p> {
         found.into_iter().collect()
     }
 
-    fn place(&self, component: ComponentId, at: usize) -> Place {
+    fn place(&self, component: ComponentId, at: usize) -> Outlook {
         let (footprints, layout) = (self.footprints, &self.program.layout);
         let step = self.step(component, at);
         let own = step.iter().flat_map(|(command, known)| self.accesses(*command, Some(*known)));
@@ -172,7 +179,8 @@ impl<'p> Graph<'p> {
         });
         let waits = waits.collect();
         is_visible |= accesses.iter().any(|own| footprints.watched.iter().any(|seen| own.conflicts_with(seen)));
-        Place { is_visible, rivals, waits }
+        is_visible |= self.last_resorts.contains(&(component, at));
+        Outlook { is_visible, rivals, waits }
     }
 
     /// The places from which a command can be reached that conflicts with some accesses, and that a component has

@@ -44,7 +44,7 @@ pub(super) struct Cell {
     pub slot: Slot,
     /// The runs of its values that are members, each with the first of those.
     pub runs: SmallVec<[(Bounds, usize); 1]>,
-    /// Another cell, and those of its values at which this one holds nothing.
+    /// Another cell, and those of its values at which this one holds nothing, and its bits are zero.
     pub blank: Option<(Slot, FixedBitSet)>,
     /// If it is a component's location, the site of each value.
     pub locations: Vec<Site>,
@@ -102,12 +102,12 @@ impl Symmetry {
 
     pub fn rename(&self, permutation: &[usize], state: &[u32], renamed: &mut [u32]) {
         itertools::izip!(&mut *renamed, state, &self.fixed_bits).for_each(|(new, old, fixed)| *new = old & fixed);
-        for cell in &self.cells {
+        for cell in self.cells.iter().filter(|cell| !cell.is_blank(state)) {
             let (slot, value) = (self.slots[cell.site.moved(permutation)], cell.slot.value(state));
             let shift = |member: usize| permutation[member] as i64 - member as i64;
             renamed[slot.word] |= slot.bits(match cell.locations.get(value as usize) {
                 Some(location) => self.locations[location.moved(permutation)],
-                None => value + cell.member(value).filter(|_| !cell.is_blank(state)).map_or(0, shift),
+                None => value + cell.member(value).map_or(0, shift),
             });
         }
         for elements in &self.bags {

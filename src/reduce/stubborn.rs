@@ -77,6 +77,14 @@ impl Space for Stubborn<'_> {
         self.program.shape
     }
 
+    fn bytes(&self) -> u64 {
+        self.whole.bytes()
+    }
+
+    fn has_failed(&self) -> bool {
+        self.whole.has_failed()
+    }
+
     fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
         self.whole.initial(facts, sink)
     }

@@ -98,6 +98,10 @@ impl Space for Symmetric<'_> {
         self.renaming(sink, |sink| self.whole.expand(states, facts, sink))
     }
 
+    fn bytes(&self) -> u64 {
+        self.whole.bytes()
+    }
+
     fn has_failed(&self) -> bool {
         self.whole.has_failed()
     }

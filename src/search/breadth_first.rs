@@ -355,7 +355,7 @@ impl Worker {
         let shape = round.space.shape();
         self.coverage.note_facts(&self.expander.facts);
         for (word, wanted) in round.wanted.iter().enumerate() {
-            let facts = self.expander.facts[word..].iter().step_by(shape.facts);
+            let facts = self.expander.facts.iter().skip(word).step_by(shape.facts);
             for (state, facts) in self.expander.states.chunks_exact(shape.state).zip(facts) {
                 let mut found = facts & wanted;
                 while found != 0 {

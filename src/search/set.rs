@@ -108,7 +108,7 @@ impl Set {
         Some(Self { keys: Packed::new(bits)?, table: Table::new(0)?, capacity: 0, taken, is_full })
     }
 
-    /// One more than the highest number that a key has.
+    /// Every key has a number below this.
     pub fn number_limit(&self) -> usize {
         self.taken.load(Relaxed)
     }

@@ -7,7 +7,7 @@ use super::{Limits, Node, Search, Stop};
 use crate::space::Shape;
 
 impl Search<'_> {
-    /// One more than the highest number that a state has.
+    /// Every state has a number below this.
     pub fn nodes(&self) -> usize {
         self.store.number_limit()
     }

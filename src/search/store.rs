@@ -82,7 +82,7 @@ impl Store {
         }
     }
 
-    /// One more than the highest number that a state has.
+    /// Every state has a number below this.
     pub fn number_limit(&self) -> usize {
         self.set.number_limit()
     }

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{Fact, Shape, Sink, Space};
+use super::{Fact, Output, Shape, Sink, Space};
 use crate::ir::interpret::{Ending, Interpreter, Path};
 use crate::ir::{Model, Program};
 
@@ -55,16 +55,16 @@ impl Space for Interpreted<'_> {
     }
 
     fn initial(&self, facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
-        let mut writer = Writer { program: self.program, sink, used: 0, paths: 0 };
+        let mut writer = Writer { program: self.program, out: Output::new(self.shape(), sink), paths: 0 };
         let (least, zeros) = (self.program.cells.least_state(), vec![0; self.program.shape.state]);
         self.interpreter.initial(|path| writer.write(0, (&least, &zeros), &path, facts))?;
         self.note_needs_at_start(facts);
-        writer.flush()
+        writer.out.flush()
     }
 
     fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()> {
         let Program { model, cells, layout, shape, .. } = self.program;
-        let mut writer = Writer { program: self.program, sink, used: 0, paths: 0 };
+        let mut writer = Writer { program: self.program, out: Output::new(self.shape(), sink), paths: 0 };
         let mut state = cells.least_state();
         for (source, (packed, facts)) in (0..).zip(states.chunks(shape.state).zip(facts.chunks_mut(shape.facts))) {
             layout.unpack(packed, &mut state);
@@ -80,7 +80,7 @@ impl Space for Interpreted<'_> {
             }
         }
         self.note_needs(states, facts);
-        writer.flush()
+        writer.out.flush()
     }
 
     fn bytes(&self) -> u64 {
@@ -95,8 +95,7 @@ impl Space for Interpreted<'_> {
 
 struct Writer<'p, 's> {
     program: &'p Program,
-    sink: Sink<'s>,
-    used: usize,
+    out: Output<'s>,
     paths: u32,
 }
 
@@ -118,25 +117,17 @@ impl Writer<'_, '_> {
             Ending::Blocked | Ending::Discarded => {}
             Ending::Error(..) => Fact::ERROR.add_to(facts),
             Ending::Completed => {
-                let record = &mut self.sink.buffer[self.used..][..shape.record()];
+                let record = self.out.next_record();
                 record[Shape::SOURCE] = source;
                 record[Shape::COMMAND] = path.command.map_or(0, |id| id.0 as u32);
                 let label = record[Shape::LABEL..shape.target()].iter_mut();
                 label.zip(self.program.label_words(path)).for_each(|(word, value)| *word = value);
                 record[shape.target()..].copy_from_slice(packed);
                 self.program.layout.repack(before, path.target, &mut record[shape.target()..]);
-                self.used += shape.record();
+                self.out.keep_record()?;
             }
         }
-        self.paths += 1;
-        if self.used + shape.record() > self.sink.buffer.len() || self.paths == PATHS_BETWEEN_CALLS {
-            self.flush()?;
-        }
-        ControlFlow::Continue(())
-    }
-
-    fn flush(&mut self) -> ControlFlow<()> {
-        self.paths = 0;
-        (self.sink.consume)(&self.sink.buffer[..std::mem::take(&mut self.used)])
+        self.paths = (self.paths + 1) % PATHS_BETWEEN_CALLS;
+        if self.paths == 0 { self.out.flush() } else { ControlFlow::Continue(()) }
     }
 }

@@ -40,12 +40,8 @@ pub trait Space: Sync {
     fn expand(&self, states: &[u32], facts: &mut [u32], sink: Sink) -> ControlFlow<()>;
 
     /// The memory that it has taken to find steps so far.
-    fn bytes(&self) -> u64 {
-        0
-    }
+    fn bytes(&self) -> u64;
 
     /// Whether some state's steps could not be found. What was given for that state means nothing.
-    fn has_failed(&self) -> bool {
-        false
-    }
+    fn has_failed(&self) -> bool;
 }

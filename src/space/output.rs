@@ -18,12 +18,24 @@ impl<'s> Output<'s> {
     /// Writes a step with the command and the label of a record.
     #[inline]
     pub fn write(&mut self, source: u32, record: &[u32], target: &[u32]) -> ControlFlow<()> {
-        let (head, state) = self.sink.buffer[self.used..][..record.len()].split_at_mut(self.shape.target());
-        head.copy_from_slice(&record[..self.shape.target()]);
+        let own = self.next_record();
+        let (head, state) = own.split_at_mut(record.len() - target.len());
+        head.copy_from_slice(&record[..head.len()]);
         head[Shape::SOURCE] = source;
         state.copy_from_slice(target);
-        self.used += record.len();
-        if self.used + record.len() > self.sink.buffer.len() { self.flush() } else { ControlFlow::Continue(()) }
+        self.keep_record()
+    }
+
+    #[inline]
+    pub fn next_record(&mut self) -> &mut [u32] {
+        &mut self.sink.buffer[self.used..][..self.shape.record()]
+    }
+
+    /// Takes it that the next record has been filled.
+    #[inline]
+    pub fn keep_record(&mut self) -> ControlFlow<()> {
+        self.used += self.shape.record();
+        if self.used + self.shape.record() > self.sink.buffer.len() { self.flush() } else { ControlFlow::Continue(()) }
     }
 
     pub fn flush(&mut self) -> ControlFlow<()> {

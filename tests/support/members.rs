@@ -27,12 +27,13 @@ pub fn model(seed: u64) -> String {
         let choices = if random.u8(..12) == 0 { others } else { alike }.split('¦').collect_vec();
         choices[random.usize(..choices.len())].trim()
     };
-    let last = match seed % 3 {
+    let last = match seed % 4 {
         0 => "member[i] : put(line, i);",
         1 => "hub : send(tell, owner); member[i] : recv(hub.tell, friend);",
+        3 => "member[i] : send(claim, i); hub : recv(member[i].claim, owner);",
         _ => "hub : get(line), { marks[din] := true; }; member[i] : { level := 0; };",
     };
-    let first = if seed % 3 == 2 { "put(line, i), " } else { "" };
+    let first = if seed % 4 == 2 { "put(line, i), " } else { "" };
     format!(
         "VERIFY Members {{ TYPE Id = 1..3; CHANNEL line[2] OF Id;
   PROCESS hub {{ 0..3 : owner = {}; ARRAY Id OF boolean : marks = false; 0..2 : total = 0; EQUATION Meet | Last; }}

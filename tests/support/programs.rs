@@ -272,6 +272,7 @@ impl Dice {
             3 | 4 => format!("if :: {} :: else -> {} fi", run(self), run(self)),
             5 => format!("atomic {{ {}; {} }}", run(self), run(self)),
             6 => format!("do :: {} :: {}; break od", run(self), run(self)),
+            7 if self.0.bool() => format!("atomic {{ timeout -> {} }}", run(self)),
             _ => run(self),
         }
     }

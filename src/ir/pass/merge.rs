@@ -10,22 +10,24 @@ use crate::ir::{Access, Command, CommandId, ComponentId, Expr, Model, Move, Stmt
 /// A larger body is not copied to several commands.
 const LARGEST_COPIED: usize = 200;
 
-type Place = (ComponentId, usize);
+/// A component at a location.
+type Stand = (ComponentId, usize);
 
 #[derive(Debug, Default)]
 pub struct Merged {
-    /// The places where nobody stands any more, each with the command that goes on from there.
-    pub passed: HashMap<Place, CommandId>,
+    /// The locations where nobody stands any more, each with the command that goes on from there.
+    pub passed: HashMap<Stand, CommandId>,
     /// Each merged command, with those that run it now. They may have been merged later themselves.
     pub hosts: Vec<(CommandId, Vec<CommandId>)>,
 }
 
 /// A command is merged if it is all that its component can do, always completes, and uses only what the component
-/// keeps. The merged commands stay, out of reach. Needs explicit checks, and a model without queues.
+/// keeps; if nobody asks about the locations before and after it; and if only whole steps lead to it. The merged
+/// commands stay, out of reach. Needs explicit checks, and a model without queues.
 pub fn merge_local_steps(model: &mut Model) -> Merged {
     let usages = Usage::of_commands(model);
-    let (keepers, mut noticed) = (keepers(model, &usages), noticed_places(model));
-    let (mut leaving, mut entering) = (HashMap::<Place, usize>::new(), HashMap::<Place, Vec<CommandId>>::new());
+    let (keepers, mut noticed) = (keepers(model, &usages), noticed_locations(model));
+    let (mut leaving, mut entering) = (HashMap::<Stand, usize>::new(), HashMap::<Stand, Vec<CommandId>>::new());
     for id in model.command_ids().filter(|id| model[*id].guard != Expr::FALSE) {
         for Move { component, edges } in &model[id].moves {
             for (from, to) in edges {
@@ -39,10 +41,7 @@ pub fn merge_local_steps(model: &mut Model) -> Merged {
         let joint = model.commands.iter().flat_map(|command| command.moves.iter().skip(1));
         noticed.extend(joint.flat_map(|step| step.edges.iter().map(|(from, _)| (step.component, *from))));
     }
-    let holding =
-        model.commands.iter().flat_map(|own| own.moves.iter().filter(|step| Some(step.component) == own.holder));
-    let in_turns: HashSet<_> =
-        holding.flat_map(|step| step.edges.iter().map(|(_, to)| (step.component, *to))).collect();
+    let in_turns = model.locations_in_turns();
     let starts = usages.into_iter().flat_map(|usage| usage.starts).chain(model.starts(&model.initial));
     let starts: HashSet<_> = starts.chain(model.component_ids().map(|id| (id, 0))).collect();
 
@@ -85,7 +84,7 @@ pub fn merge_local_steps(model: &mut Model) -> Merged {
 }
 
 /// A search sees only one command of a turn, and so could not tell whether the merged one has run.
-fn is_a_whole_step(command: &Command, in_turns: &HashSet<Place>) -> bool {
+fn is_a_whole_step(command: &Command, in_turns: &HashSet<Stand>) -> bool {
     let leader = &command.moves[0];
     command.holder.is_none() && leader.edges.iter().all(|(from, _)| !in_turns.contains(&(leader.component, *from)))
 }
@@ -101,7 +100,7 @@ fn local_move<'c>(model: &Model, command: &'c Command, keepers: &[Option<Compone
 }
 
 /// Those that a command or a watched condition asks about.
-fn noticed_places(model: &Model) -> HashSet<Place> {
+fn noticed_locations(model: &Model) -> HashSet<Stand> {
     let controls: HashMap<_, _> = model.component_ids().map(|id| (model[id].control, id)).collect();
     let (is_location, mut accesses) = (&|id| controls.contains_key(&id), Vec::new());
     let conditions = model.commands.iter().map(|command| &command.guard).chain(&model.watched);

@@ -78,14 +78,20 @@ pub enum Evidence {
 pub fn compare(first: &Lts, second: &Lts, relation: Relation, budget: Budget) -> Result<Option<Difference>, Stop> {
     let modulo = relation.modulo();
     let (both, start) = first.reachable().beside(&second.reachable());
+    // Systems that pass are mostly bisimilar too, and that is far quicker to see than the sets that traces lead to.
+    let bisimilarity = if modulo.is_bisimilarity() { modulo } else { modulo.cheap() };
+    let (prepared, numbers) = both.prepared(bisimilarity, budget)?;
+    let (one, other) = (numbers[both.initial as usize], numbers[start as usize]);
+    let classes = prepared.classes(formula::is_branching(bisimilarity), budget)?;
+    let differ = classes[one as usize] != classes[other as usize];
     if modulo.is_bisimilarity() {
-        let (prepared, numbers) = both.prepared(modulo, budget)?;
-        let (one, other) = (numbers[both.initial as usize], numbers[start as usize]);
-        let classes = prepared.classes(formula::is_branching(modulo), budget)?;
         let formula = || Evidence::Formula { formula: formula::telling(&prepared, one, other, modulo) };
-        let differ = classes[one as usize] != classes[other as usize];
         return Ok(differ.then(|| Difference { side: Side::First, trace: Vec::new(), evidence: formula() }));
     }
+    if !differ && (modulo != Equivalence::Cffd || both.is_stable(both.initial) == both.is_stable(start)) {
+        return Ok(None);
+    }
+    drop(prepared);
     let (mut alphabet, other) = (Alphabet::default(), Lts { initial: start, ..both.clone() });
     alphabet.numbers_of(&both);
     Ok(inclusion::first_gap(&mut &both, &mut &other, relation, budget)?.map(|gap| gap.in_words(&alphabet)))

@@ -64,21 +64,25 @@ pub fn symmetry(model: &Model, program: &Program, names: &Names, sorts: &Sorts) 
         for (offset, (others, indices)) in coordinates(model, id, names, sorts).into_iter().enumerate() {
             let (number, class) = (first + offset, (*class, others));
             let (slot, is_sliced) = (program.layout.slots[number], program.sliced[number]);
-            let packing = (slot.mask, slot.low, is_sliced);
-            (*packings.entry(class.clone()).or_insert(packing) == packing).then_some(())?;
-            let mut cell = Cell::new(slots.enter(class, &[&members[..], &indices].concat(), slot)?, slot);
-
+            if numbering.bounds[number].count() == 1 && matches!(model[id].ty, Type::Queue(_)) && slot.mask == 0 {
+                continue;
+            }
             let field = match &model[id].ty {
                 Type::Queue(queue) => {
                     offset.checked_sub(1).map(|own| (own / queue.capacity, Some(own % queue.capacity)))
                 }
                 Type::Data { .. } => Some((0, None)),
             };
+            let of_members = field.filter(|(at, _)| sorts.holds_members(id, Part::Value(*at)));
+            // A member's own number may be all that its cell has room for, but a renamed state is reachable and so fits.
+            let packing = (is_sliced, of_members.is_none().then_some((slot.mask, slot.low)));
+            (*packings.entry(class.clone()).or_insert(packing) == packing).then_some(())?;
+            let mut cell = Cell::new(slots.enter(class, &[&members[..], &indices].concat(), slot)?, slot);
             if let Some(component) = model[id].owner.filter(|owner| model[*owner].control == id) {
                 let each = (0..).zip(&names.locations[component.0]);
                 cell.locations =
                     each.map(|(at, name)| locations.enter(name.class, &name.members, at)).collect::<Option<_>>()?;
-            } else if let Some((_, position)) = field.filter(|(at, _)| sorts.holds_members(id, Part::Value(*at))) {
+            } else if let Some((_, position)) = of_members {
                 cell.runs.push((names.members, 0));
                 let is_free = |position| (program.layout.slots[first], (0..=position).collect());
                 cell.blank = position.map(is_free).or_else(|| where_dead(program, number));

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::names::Renaming;
-use super::sorts::{Part, Sorts, ends};
+use super::sorts::{Part, Sorts, ends, selection};
 use crate::ir::{
     Access, Bounds, Command, ComponentId, Expr, Model, Move, Operator, Place, Position, Stmt, StmtKind, Type,
     VariableId, pass,
@@ -146,14 +146,11 @@ impl Forms<'_> {
     }
 
     fn case(&mut self, arms: &[(Expr, Expr)], last: &Expr, sort: Sort) -> Option<(&'static str, Vec<Form>)> {
-        let tests = arms.iter().map(|(test, _)| match test {
-            Expr::Binary(Operator::Equal, subject, value) => Some((&**subject, value.constant()?)),
-            _ => None,
-        });
-        let tests: Vec<_> = tests.collect::<Option<_>>().unwrap_or_default();
-        let subject = tests.iter().map(|(subject, _)| *subject).all_equal_value().ok();
-        let is_small = |subject: &&Expr| self.model.bounds(subject).count() <= 2 * self.renaming.members.count();
-        let Some(subject) = subject.filter(|subject| self.sort_of([*subject]) == Sort::Member).filter(is_small) else {
+        let is_by_a_member = |(subject, _): &(&Expr, _)| {
+            let is_small = self.model.bounds(subject).count() <= 2 * self.renaming.members.count();
+            is_small && self.sort_of([*subject]) == Sort::Member
+        };
+        let Some((subject, tested)) = selection(arms).filter(is_by_a_member) else {
             let arms = arms.iter().map(|(test, value)| Some([self.plain(test)?, self.expr(value, sort)?]));
             let arms: Vec<_> = arms.collect::<Option<_>>()?;
             return Some(("case", [arms.concat(), vec![self.expr(last, sort)?]].concat()));
@@ -161,7 +158,7 @@ impl Forms<'_> {
         // A choice by one member, in which the last has no test of its own.
         let mut rows = Vec::new();
         for value in self.model.bounds(subject).values() {
-            let arm = tests.iter().position(|(_, own)| *own == value).map_or(last, |at| &arms[at].1);
+            let arm = tested.iter().position(|own| *own == value).map_or(last, |at| &arms[at].1);
             rows.push([self.renaming.member(value), self.expr(arm, sort)?]);
         }
         rows.sort_unstable();

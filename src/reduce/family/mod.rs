@@ -4,18 +4,19 @@
 //! every permutation, turn the model into itself.
 
 mod cells;
+mod essence;
 mod forms;
 mod names;
 mod partition;
 mod sorts;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use itertools::Itertools;
 
 use super::Symmetry;
-use crate::ir::liveness::{Liveness, Usage};
-use crate::ir::{Bounds, Cells, Expr, Model, Program, Stmt, StmtKind, Type, VariableId, pass};
+use crate::ir::{Bounds, Cells, Expr, Model, Program, Type, VariableId};
+use essence::essence;
 use forms::{Form, Forms, Nodes};
 use names::{Names, Renaming};
 use partition::Partition;
@@ -87,54 +88,4 @@ fn keeps_the_state_alike(model: &Model, program: &Program, sorts: &Sorts, renami
         locations.iter().zip(&renaming.locations[component]).all(|(dead, to)| renamed(dead) == others[*to])
     };
     model.variable_ids().all(has_its_type) && program.dead.iter().enumerate().all(dies_alike)
-}
-
-/// The model without labels and the constants that nobody reads, and with every initial value spelt out.
-fn essence(mut model: Model) -> Model {
-    pass::remove_stmts(&mut model, |stmt| matches!(stmt, StmtKind::Show(_)));
-    let mut unread = HashSet::new();
-    for (component, own) in model.component_ids().zip(Liveness::of_components(&model, &Usage::of_commands(&model))) {
-        for (id, step) in &own.moves {
-            let after = step.edges.iter().map(|(_, to)| own.dead_at(*to).collect::<HashSet<_>>());
-            let dead = after.reduce(|all, own| &all & &own).unwrap_or_default();
-            model.commands[id.0].body = without_unread(&model, &model[*id].body, dead);
-        }
-        if model.starts(&model.initial).iter().all(|(started, _)| *started != component) {
-            unread.extend(own.dead_at(0));
-        }
-    }
-    let (mut read, mut written) = (HashSet::new(), HashSet::new());
-    for stmt in &model.initial {
-        let all = Stmt::all_in(std::slice::from_ref(stmt));
-        all.into_iter().flat_map(|own| own.kind.exprs()).for_each(|expr| {
-            expr.walk(&mut |part| match part {
-                Expr::Read(place) if !written.contains(place) => _ = read.insert(place.variable),
-                _ => {}
-            });
-        });
-        if let StmtKind::Assign(place, _) | StmtKind::Choose(place) = &stmt.kind {
-            written.insert(place.clone());
-        }
-    }
-    let data = model.variable_ids().filter(|id| model[*id].in_state() && matches!(model[*id].ty, Type::Data { .. }));
-    let places = data.flat_map(|id| Type::positions(model[id].indices()).map(|at| model.place(id, &at)).collect_vec());
-    let unset = places.filter(|place| read.contains(&place.variable) || !written.contains(place));
-    let least = unset.map(|place| {
-        let variable = &model[place.variable];
-        StmtKind::Assign(place, variable.element().least()).at(variable.span)
-    });
-    model.initial = without_unread(&model, &least.chain(model.initial.iter().cloned()).collect_vec(), unread);
-    model
-}
-
-/// Drops the assignments of constants to variables that are dead at the end of a block, and are not read before.
-fn without_unread(model: &Model, block: &[Stmt], mut dead: HashSet<VariableId>) -> Vec<Stmt> {
-    let kept = block.iter().rev().filter(|stmt| {
-        let exprs = Stmt::all_in(std::slice::from_ref(stmt)).into_iter().flat_map(|own| own.kind.exprs());
-        exprs.flat_map(Expr::reads).for_each(|id| _ = dead.remove(&id));
-        let StmtKind::Assign(place, value) = &stmt.kind else { return true };
-        let fits = |value| model[place.variable].element().bounds().contains(value);
-        !(dead.contains(&place.variable) && value.constant().is_some_and(fits))
-    });
-    kept.collect_vec().into_iter().rev().cloned().collect()
 }

@@ -7,7 +7,7 @@ use itertools::{Either, Itertools};
 
 use super::names::Names;
 use super::partition::Partition;
-use crate::ir::{Expr, Model, Operator, Place, Stmt, StmtKind, VariableId};
+use crate::ir::{Bounds, Expr, Model, Operator, Place, Stmt, StmtKind, VariableId};
 use crate::source::Span;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,12 +38,24 @@ pub fn ends(expr: &Expr) -> Vec<End> {
 }
 
 /// What is compared or assigned, and where in the source.
-#[derive(Default)]
-struct Meetings(Vec<(Span, Vec<End>)>);
+struct Meetings {
+    members: Bounds,
+    all: Vec<(Span, Vec<End>)>,
+}
+
+/// If all the tests of a choice compare one subject with constants, that and those.
+pub fn selection(arms: &[(Expr, Expr)]) -> Option<(&Expr, Vec<i64>)> {
+    let tests = arms.iter().map(|(test, _)| match test {
+        Expr::Binary(Operator::Equal, subject, value) => Some((&**subject, value.constant()?)),
+        _ => None,
+    });
+    let (subjects, values): (Vec<_>, _) = tests.collect::<Option<Vec<_>>>()?.into_iter().unzip();
+    Some((subjects.into_iter().all_equal_value().ok()?, values))
+}
 
 impl Meetings {
     fn meet(&mut self, span: Span, variable: VariableId, part: Part, value: &Expr) {
-        self.0.push((span, ends(value).into_iter().chain([Either::Left((variable, part))]).collect()));
+        self.all.push((span, ends(value).into_iter().chain([Either::Left((variable, part))]).collect()));
     }
 
     fn indices(&mut self, span: Span, place: &Place) {
@@ -54,7 +66,14 @@ impl Meetings {
         expr.walk(&mut |part| match part {
             Expr::Read(place) => self.indices(span, place),
             Expr::Binary(Operator::Equal | Operator::NotEqual, left, right) => {
-                self.0.push((span, [ends(left), ends(right)].concat()));
+                self.all.push((span, [ends(left), ends(right)].concat()));
+            }
+            Expr::Case(arms, _)
+                if let Some((subject, tested)) = selection(arms)
+                    && tested.len() as u64 + 1 >= self.members.count() =>
+            {
+                let untested = self.members.values().filter(|member| !tested.contains(member)).map(Either::Right);
+                self.all.push((span, untested.chain(ends(subject)).collect()));
             }
             Expr::Holds { queue, pattern, .. } => {
                 for (at, field) in pattern.iter().enumerate() {
@@ -91,13 +110,13 @@ impl<'n> Sorts<'n> {
     /// Parts that meet are of one sort. They hold members if a place in the source that gives them one member as a
     /// constant gives them each member as often, and there is such a place.
     pub fn new(model: &Model, names: &'n Names) -> Self {
-        let mut meetings = Meetings::default();
+        let mut meetings = Meetings { members: names.members, all: Vec::new() };
         model.blocks().flat_map(|block| Stmt::all_in(block)).for_each(|stmt| meetings.stmt(stmt));
         model.commands.iter().for_each(|command| meetings.expr(command.guard_span, &command.guard));
         model.watched.iter().for_each(|condition| meetings.expr(Span::default(), condition));
 
         let (mut parts, mut sorts, mut uses) = (IndexSet::new(), Partition::default(), Vec::new());
-        for (span, ends) in meetings.0 {
+        for (span, ends) in meetings.all {
             let (own, constants): (Vec<_>, Vec<_>) = ends.into_iter().partition_map(|end| end);
             let own = own.iter().map(|(id, part)| parts.insert_full((names.variables[id.0].class, *part)).0);
             let own = own.collect_vec();

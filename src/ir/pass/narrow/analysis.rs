@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::knowledge::{Knowledge, Local, join};
+use crate::ir::liveness::involved_in_every;
 use crate::ir::{Block, Bounds, Cells, Command, ComponentId, Expr, Model, Stmt, StmtKind, Type, VariableId};
 
 /// Bounds that have grown so often grow by whole bits, and after as many more to all of their type.
@@ -72,6 +73,7 @@ impl Analysis {
         analysis.assigned.unwrap_or_default()
     }
 
+    /// A search may rename the initial states, so what is found must hold from those too.
     fn start(model: &Model, initial: &[Vec<i64>]) -> Self {
         let (cells, count) = (Cells::of(model), model.variables.len());
         let mut controlled = vec![None; count];
@@ -99,8 +101,8 @@ impl Analysis {
             assigned: None,
         };
         for (state, id) in initial.iter().cartesian_product(model.component_ids().collect_vec()) {
-            let local =
-                analysis.private[id.0].iter().map(|own| ((*own, 0), Bounds::only(state[cells.first(*own)]))).collect();
+            let at_first = |own: &VariableId| ((*own, 0), model[*own].element().alike(state[cells.first(*own)]));
+            let local = analysis.private[id.0].iter().map(at_first).collect();
             analysis.arrive(id, state[cells.first(model[id].control)] as usize, &local);
         }
         analysis
@@ -265,19 +267,10 @@ impl Analysis {
 
 /// For each component, the numbers that change only as it moves; or, if they are its own, as it is started.
 fn private_scalars(model: &Model, controlled: &[Option<ComponentId>]) -> Vec<Vec<VariableId>> {
-    let mut keepers: Vec<Option<Vec<ComponentId>>> = vec![None; model.variables.len()];
-    for command in &model.commands {
-        let written = command.writes().collect_vec();
-        let started = written.iter().filter_map(|id| controlled[id.0]).collect_vec();
-        for id in written {
-            let movers = command.moves.iter().map(|step| step.component);
-            let involved = movers.chain(model[id].owner.filter(|owner| started.contains(owner))).collect_vec();
-            keepers[id.0].get_or_insert_with(|| involved.clone()).retain(|own| involved.contains(own));
-        }
-    }
+    let keepers = involved_in_every(model, |command| model[command].writes().map(|id| (id, true)).collect());
     let mut private = vec![Vec::new(); model.components.len()];
     for (id, keepers) in model.variable_ids().zip(keepers) {
-        let (own, keepers) = (&model[id], keepers.unwrap_or_default());
+        let (own, keepers) = (&model[id], &keepers[..]);
         let is_scalar =
             own.indices().is_empty() && matches!(&own.ty, Type::Data { element, .. } if element.is_number());
         let keeper = own.owner.filter(|owner| keepers.contains(owner)).or(keepers.first().copied());

@@ -135,6 +135,24 @@ impl Knowledge<'_> {
     }
 
     pub fn simplified(self, expr: &Expr, local: &Local) -> Expr {
+        let operands = match expr {
+            Expr::Not(operand) => return !self.simplified(operand, local),
+            Expr::All(operands) | Expr::Any(operands) => operands,
+            other => return self.with_simpler_parts(other, local),
+        };
+        // An operand is evaluated only if those before it have left the result open.
+        let (is_all, mut so_far, mut kept) = (matches!(expr, Expr::All(_)), local.clone(), Vec::new());
+        for operand in operands {
+            kept.push(self.simplified(operand, &so_far));
+            if !self.learn(operand, is_all, &mut so_far) {
+                kept.push(Expr::Bool(!is_all));
+                break;
+            }
+        }
+        if is_all { Expr::all(kept) } else { Expr::any(kept) }
+    }
+
+    fn with_simpler_parts(self, expr: &Expr, local: &Local) -> Expr {
         expr.rewrite(&mut |part| match part {
             Expr::Within(own, bounds) if bounds.covers(self.value(&own, local)) => *own,
             Expr::Binary(operator @ (Operator::Modulo | Operator::Remainder | Operator::Quotient), left, right)
