@@ -136,3 +136,26 @@ fn threads_change_nothing_in_a_search_that_they_really_share() {
     assert!(results[0].0 > 30_000);
     assert!(results.iter().all_equal());
 }
+
+#[test]
+fn threads_change_nothing_in_a_temporal_check_that_they_really_share() {
+    let text = support::families::scheduler(11).text();
+    let formulas = [
+        ("G F Ready0 = Ready0", true),
+        ("AG EF <a0>tt", true),
+        ("AG (Idle1 = Ready1 -> AF Idle2 = Ready2)", true),
+        ("AG EF (Ready0 = Ready0 and Idle1 = Ready1)", false),
+        ("E (G F Idle1 = Ready1 and F G not Idle2 = Ready2)", false),
+    ];
+    for ((formula, holds), fair) in iproduct!(formulas, [false, true]) {
+        let loaded = support::try_asking(&*support::shipped("ccs"), &text, formula, Default::default()).unwrap();
+        let results = [1, 3].map(|threads| {
+            let options =
+                Options { resources: resources(Engine::Interpret, threads), only: vec!["1".into()], ..interpreted() };
+            let mut report = loaded.try_check(&Options { fair, exact: true, ..options }).unwrap();
+            assert_eq!((support::failing(&report).is_empty(), report.figures.states), (holds, 33_792), "{formula}");
+            report.checks.remove(0).counterexample
+        });
+        assert!(results.iter().all_equal(), "{formula}");
+    }
+}

@@ -2,13 +2,18 @@
 
 use forsooth::report::grouped;
 
-use crate::bench::{Bench, heading};
+use crate::bench::{Bench, Run, heading};
 use crate::families::{philosophers, scheduler, scheduler_in_promela};
 
-const CHECK: &str = "check model.ccs --engine native --json --threads 1";
+const CHECK: &str = "check model.ccs --exact --engine native --json";
+
+/// On one thread, and on two.
+fn check(bench: &Bench, options: &str) -> [Run; 2] {
+    [1, 2].map(|threads| bench.forsooth(&format!("{CHECK} {options} --threads {threads}")))
+}
 
 pub fn ltl(bench: &Bench) {
-    heading(&["LTL that holds", "States", "Spin", "Forsooth", "Faster"]);
+    heading(&["LTL that holds", "States", "Spin", "Forsooth", "Faster", "Two threads"]);
     bench.write("model.ccs", scheduler(18).text());
     let formulas = [
         ("G F Ready0 = Ready0", "[] <> cell0@ready"),
@@ -16,25 +21,26 @@ pub fn ltl(bench: &Bench) {
     ];
     for (ours, spins) in formulas {
         bench.write("model.pml", format!("{}ltl {{ {spins} }}\n", scheduler_in_promela(18)));
-        let run = bench.forsooth(&format!("{CHECK} --ltl '{ours}'"));
+        let [run, two] = check(bench, &format!("--ltl '{ours}'"));
         bench.run("spin -o1 -o2 -o3 -a model.pml && cc -O2 -w -DNOFAIR -DNOREDUCE -o pan pan.c");
         let states = run.figure("states");
         let spin = bench.run(&format!("./pan -a -n -w{} -m{}", states.ilog2() + 2, 4 * states));
         assert!(spin.output.contains("errors: 0") && !spin.output.contains("too small"), "{}", spin.output);
         println!(
-            "| `{ours}` | {} | {:.1} s | {:.2} s | {:.1} times |",
+            "| `{ours}` | {} | {:.1} s | {:.2} s | {:.1} times | {:.2} s |",
             grouped(states),
             spin.seconds,
             run.seconds,
-            spin.seconds / run.seconds
+            spin.seconds / run.seconds,
+            two.seconds
         );
     }
 }
 
 pub fn games(bench: &Bench) {
-    heading(&["Formula that holds", "Plain search", "Formula", "Times as long"]);
+    heading(&["Formula that holds", "Plain search", "Formula", "Times as long", "Two threads"]);
     bench.write("model.ccs", scheduler(18).text());
-    let plain = bench.forsooth(CHECK);
+    let [plain, _] = check(bench, "");
     let formulas = [
         ("mu", "max X. <->tt && [-]X"),
         ("mu", "[true*.a1] min Y. <->tt && [-b1]Y"),
@@ -42,12 +48,13 @@ pub fn games(bench: &Bench) {
         ("ctl", "AG (Idle1 = Ready1 -> AF Idle2 = Ready2)"),
     ];
     for (logic, formula) in formulas {
-        let run = bench.forsooth(&format!("{CHECK} --{logic} '{formula}'"));
+        let [run, two] = check(bench, &format!("--{logic} '{formula}'"));
         println!(
-            "| `{formula}` | {:.2} s | {:.2} s | {:.1} |",
+            "| `{formula}` | {:.2} s | {:.2} s | {:.1} | {:.2} s |",
             plain.seconds,
             run.seconds,
-            run.seconds / plain.seconds
+            run.seconds / plain.seconds,
+            two.seconds
         );
     }
     // It has 3^26 states.

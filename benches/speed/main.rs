@@ -4,10 +4,12 @@
 
 mod algebra;
 mod bench;
+mod commands;
 #[path = "../../tests/support/families.rs"]
 mod families;
 mod logic;
 mod peers;
+mod scale;
 mod tsl;
 mod views;
 
@@ -19,6 +21,10 @@ const PARTS: &[(&str, Part)] = &[
     ("tsl", tsl::large),
     ("small", tsl::small),
     ("peers", peers::same_states),
+    ("philosophers", scale::philosophers),
+    ("narrow", scale::narrow),
+    ("savings", scale::savings),
+    ("commands", commands::small_and_large),
     ("networks", algebra::networks),
     ("terms", algebra::terms),
     ("ltl", logic::ltl),

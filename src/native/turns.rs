@@ -57,15 +57,15 @@ impl Space for Native {
             if records.chunks_exact(shape.record()).all(is_whole) {
                 return (turn.out.sink.consume)(records);
             }
-            for record in records.chunks_exact(shape.record()) {
+            let mut whole_from = 0;
+            for (index, record) in records.chunks_exact(shape.record()).enumerate().filter(|(_, own)| !is_whole(own)) {
+                turn.out.pass_on(&records[whole_from..index * shape.record()])?;
+                whole_from = (index + 1) * shape.record();
                 let source = record[Shape::SOURCE] as usize;
-                if is_whole(record) {
-                    turn.out.write(record[Shape::SOURCE], record, &record[shape.target()..])?;
-                } else {
-                    let own = &mut later_facts[source * shape.facts..][..shape.facts];
-                    turn.finish(&states[source * shape.state..][..shape.state], record, own)?;
-                }
+                let own = &mut later_facts[source * shape.facts..][..shape.facts];
+                turn.finish(&states[source * shape.state..][..shape.state], record, own)?;
             }
+            turn.out.pass_on(&records[whole_from..])?;
             turn.out.flush()
         };
         let flow = self.compiled.expand(states, None, facts, Sink { buffer: &mut firsts, consume });
@@ -82,8 +82,9 @@ struct Turn<'n, 's> {
     /// A record for each way there: the holder of the turn in place of the source, and the command and the label
     /// that the step goes by so far.
     links: Vec<u32>,
-    /// Where each distinct link starts, and those of them that the search is inside of, with what follows each.
+    /// Where each distinct link starts. Most turns have only a first, so that one is left out.
     seen: HashTable<usize>,
+    /// The links that the search is inside of, with what follows each.
     open: Vec<(usize, Range<usize>)>,
 }
 
@@ -105,16 +106,18 @@ impl<'n, 's> Turn<'n, 's> {
             let (own, hash) = (link(start), |start: &usize| FxBuildHasher.hash_one(link(*start)));
             if own[Shape::SOURCE] == NOBODY {
                 self.out.write(number, own, &own[shape.target()..])?;
-            } else if let Some(earlier) = self.seen.find(hash(&start), |other| link(*other) == own) {
+            } else if let Some(earlier) = self.earlier(start) {
                 // Links are added in order, so the open ones ascend.
-                if self.open.binary_search_by_key(earlier, |(start, _)| *start).is_ok() {
+                if self.open.binary_search_by_key(&earlier, |(start, _)| *start).is_ok() {
                     self.out.write(number, own, source)?;
                 }
-            } else if self.seen.len() == MOST_IN_A_TURN {
+            } else if self.seen.len() + 1 == MOST_IN_A_TURN {
                 Fact::ERROR.add_to(facts);
                 self.open.clear();
             } else {
-                self.seen.insert_unique(hash(&start), start, hash);
+                if start > 0 {
+                    self.seen.insert_unique(hash(&start), start, hash);
+                }
                 let (following, is_stuck) = self.go_on(start, facts);
                 if is_stuck {
                     let own = &self.links[start..start + width];
@@ -129,6 +132,17 @@ impl<'n, 's> Turn<'n, 's> {
                 .map(|(_, following)| std::mem::replace(following, following.start + width..following.end).start);
         }
         ControlFlow::Continue(())
+    }
+
+    /// Where a link has been met before.
+    #[inline]
+    fn earlier(&self, start: usize) -> Option<usize> {
+        let link = |start: usize| &self.links[start..][..self.native.shape.record()];
+        match start {
+            0 => None,
+            _ if link(0) == link(start) => Some(0),
+            _ => self.seen.find(FxBuildHasher.hash_one(link(start)), |other| link(*other) == link(start)).copied(),
+        }
     }
 
     /// Adds the links that follow one. Also says whether the holder of the turn can do nothing at all.

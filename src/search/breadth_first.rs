@@ -159,7 +159,7 @@ impl<'s> Search<'s> {
     }
 
     fn bytes_beside_store(&self) -> u64 {
-        (size_of_val(&self.segments[..]) + size_of_val(&self.level_ends[..])) as u64 + self.space.bytes()
+        (size_of_val(&self.segments[..]) + 2 * size_of_val(&self.level_ends[..])) as u64 + self.space.bytes()
     }
 
     pub fn has_seen(&self, fact: Fact) -> bool {
@@ -248,8 +248,9 @@ impl<'s> Search<'s> {
 
     fn grow(&mut self) -> Result<(), Stop> {
         let budget = self.limits.memory.saturating_sub(self.bytes_beside_store());
+        let expected = self.store.is_full_at_the_root().then(|| self.forecast.room(self.progress.states.load(Relaxed)));
         let cursors: Vec<_> = self.workers.iter().map(|worker| &worker.expander.cursor).collect();
-        self.store.grow(&cursors, budget, Some(self.forecast.states(self.states())))?;
+        self.store.grow(&cursors, budget, expected)?;
         self.progress.bytes.store(self.bytes(), Relaxed);
         Ok(())
     }

@@ -233,11 +233,11 @@ impl Set {
     /// Makes more room, within `budget` bytes in all. `unused` is what the handles have not used.
     /// After a failure keys can still be read, but no longer looked up.
     pub fn grow(&mut self, unused: &[Segment], budget: u64, expected: Option<usize>) -> Result<(), Stop> {
-        // Small tables cost no memory to speak of, and large ones are half of it.
+        // Small tables cost no memory to speak of.
         let wanted = match self.capacity {
             0 => FIRST_CAPACITY,
             small if small < 1 << 21 => small * 4,
-            large => expected.unwrap_or(large * 2).max(large / 2 * 3).next_multiple_of(BLOCK),
+            large => expected.unwrap_or(large * 2).max(large / 8 * 9).next_multiple_of(BLOCK),
         };
         let wanted = wanted.min(LARGEST_CAPACITY);
         let affordable = u128::from(budget) * wanted as u128 / u128::from(self.bytes_for(wanted));
@@ -277,10 +277,11 @@ pub fn hash(count: usize, word: impl Fn(usize) -> u32) -> u64 {
         let product = u128::from(value) * u128::from(factor);
         product as u64 ^ (product >> 64) as u64
     };
-    let mut hash = 0x243F_6A88_85A3_08D3;
-    for pair in 0..count.div_ceil(2) {
-        let high = if 2 * pair + 1 < count { word(2 * pair + 1) } else { 0 };
-        hash = mix(hash ^ (u64::from(word(2 * pair)) | u64::from(high) << 32), 0x9E37_79B9_7F4A_7C15);
+    let wide = |index: usize| if index < count { u64::from(word(index)) } else { 0 };
+    let pair = |first: usize| wide(first) | wide(first + 1) << 32;
+    let mut hash = 0x9E37_79B9_7F4A_7C15;
+    for first in (0..count.div_ceil(4)).map(|group| 4 * group) {
+        hash = mix(pair(first) ^ 0x243F_6A88_85A3_08D3, pair(first + 2) ^ hash);
     }
     mix(hash, 0xD6E8_FEB8_6659_FD93)
 }

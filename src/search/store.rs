@@ -87,6 +87,10 @@ impl Store {
         self.set.number_limit()
     }
 
+    pub fn is_full_at_the_root(&self) -> bool {
+        self.set.is_full()
+    }
+
     pub fn bytes(&self) -> u64 {
         self.total(Set::bytes)
     }
@@ -198,7 +202,7 @@ impl Store {
             let share = if self.halves.is_some() { *spare / 8 * 7 } else { *spare };
             let before = self.set.reserved_bytes();
             self.set.grow(&unused, before + share, expected)?;
-            *spare -= self.set.reserved_bytes() - before;
+            *spare = spare.saturating_sub(self.set.reserved_bytes() - before);
         }
         Ok(())
     }

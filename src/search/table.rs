@@ -194,3 +194,19 @@ impl Buckets<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bucket_keeps_numbers_of_every_width() {
+        for bits in 1..=32 {
+            let (format, table) = (Format::new(1 << bits), Table::new(0).unwrap());
+            let (bucket, mut random) = (&table.buckets[0], fastrand::Rng::with_seed(bits));
+            let numbers: Vec<_> = (0..format.lanes).map(|_| random.u64(..1 << bits) as u32).collect();
+            assert!((0..).zip(&numbers).all(|(lane, number)| bucket.enter(lane, bucket.tags(), 1, *number, format)));
+            assert!((0..format.lanes).map(|lane| bucket.number(lane, format)).eq(numbers), "{bits}");
+        }
+    }
+}

@@ -26,6 +26,18 @@ impl<'s> Output<'s> {
         self.keep_record()
     }
 
+    /// Writes records as they are.
+    #[inline]
+    pub fn pass_on(&mut self, records: &[u32]) -> ControlFlow<()> {
+        if self.used + records.len() + self.shape.record() > self.sink.buffer.len() {
+            self.flush()?;
+            return (self.sink.consume)(records);
+        }
+        self.sink.buffer[self.used..][..records.len()].copy_from_slice(records);
+        self.used += records.len();
+        ControlFlow::Continue(())
+    }
+
     #[inline]
     pub fn next_record(&mut self) -> &mut [u32] {
         &mut self.sink.buffer[self.used..][..self.shape.record()]
