@@ -221,6 +221,12 @@ impl Command {
         Stmt::all_in(&self.body).into_iter().flat_map(|stmt| stmt.kind.writes())
     }
 
+    /// Whether it may come after the first command of a step, given [`Model::locations_in_turns`].
+    pub fn may_continue_a_turn(&self, in_turns: &HashSet<(ComponentId, usize)>) -> bool {
+        let leader = self.moves.first();
+        leader.is_some_and(|step| step.edges.iter().any(|(from, _)| in_turns.contains(&(step.component, *from))))
+    }
+
     /// A step of several commands goes by the first of the most prominent.
     pub fn prominence(&self) -> usize {
         2 * self.moves.len() + usize::from(self.action.is_some())
@@ -326,6 +332,11 @@ impl Model {
         })
     }
 
+    /// The component whose location a variable holds.
+    pub fn located_by(&self, variable: VariableId) -> Option<ComponentId> {
+        self[variable].owner.filter(|owner| self[*owner].control == variable)
+    }
+
     /// The constant that stands for a component's location.
     pub fn location(&self, component: ComponentId, location: usize) -> Expr {
         self[self[component].control].element().constant(location as i64)
@@ -369,9 +380,7 @@ impl Model {
     /// The components that a block may start, each with a location that it may start them at.
     pub fn starts(&self, block: &[Stmt]) -> Vec<(ComponentId, usize)> {
         let assignments = Stmt::all_in(block).into_iter().filter_map(|stmt| match &stmt.kind {
-            StmtKind::Assign(place, to) => {
-                Some((self[place.variable].owner.filter(|id| self[*id].control == place.variable)?, self.bounds(to)))
-            }
+            StmtKind::Assign(place, to) => Some((self.located_by(place.variable)?, self.bounds(to))),
             _ => None,
         });
         assignments.flat_map(|(id, locations)| locations.values().map(move |to| (id, to as usize))).collect()

@@ -119,8 +119,7 @@ impl<'p> Graph<'p> {
 
     /// Where a turn would block depends on both ends of a queue.
     fn may_continue_a_turn(&self, command: CommandId) -> bool {
-        let leader = self.model[command].moves.first();
-        leader.is_some_and(|step| step.edges.iter().any(|(from, _)| self.in_turns.contains(&(step.component, *from))))
+        self.model[command].may_continue_a_turn(&self.in_turns)
     }
 
     /// What a command touches, perhaps with one of its components at a known location.

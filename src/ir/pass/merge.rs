@@ -85,8 +85,7 @@ pub fn merge_local_steps(model: &mut Model) -> Merged {
 
 /// A search sees only one command of a turn, and so could not tell whether the merged one has run.
 fn is_a_whole_step(command: &Command, in_turns: &HashSet<Stand>) -> bool {
-    let leader = &command.moves[0];
-    command.holder.is_none() && leader.edges.iter().all(|(from, _)| !in_turns.contains(&(leader.component, *from)))
+    command.holder.is_none() && !command.may_continue_a_turn(in_turns)
 }
 
 fn local_move<'c>(model: &Model, command: &'c Command, keepers: &[Option<ComponentId>]) -> Option<&'c Move> {

@@ -78,7 +78,7 @@ pub fn symmetry(model: &Model, program: &Program, names: &Names, sorts: &Sorts) 
             let packing = (is_sliced, of_members.is_none().then_some((slot.mask, slot.low)));
             (*packings.entry(class.clone()).or_insert(packing) == packing).then_some(())?;
             let mut cell = Cell::new(slots.enter(class, &[&members[..], &indices].concat(), slot)?, slot);
-            if let Some(component) = model[id].owner.filter(|owner| model[*owner].control == id) {
+            if let Some(component) = model.located_by(id) {
                 let each = (0..).zip(&names.locations[component.0]);
                 cell.locations =
                     each.map(|(at, name)| locations.enter(name.class, &name.members, at)).collect::<Option<_>>()?;

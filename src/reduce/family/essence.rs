@@ -22,6 +22,12 @@ pub fn essence(mut model: Model) -> Model {
             unread.extend(own.dead_at(0));
         }
     }
+    model.initial = without_unread(&model, &spelt_out_start(&model), unread);
+    model
+}
+
+/// The initial block, after assignments of the least values that it leaves as they are, or reads.
+fn spelt_out_start(model: &Model) -> Vec<Stmt> {
     let (mut read, mut written) = (HashSet::new(), HashSet::new());
     for stmt in &model.initial {
         let all = Stmt::all_in(std::slice::from_ref(stmt));
@@ -42,8 +48,7 @@ pub fn essence(mut model: Model) -> Model {
         let variable = &model[place.variable];
         StmtKind::Assign(place, variable.element().least()).at(variable.span)
     });
-    model.initial = without_unread(&model, &least.chain(model.initial.iter().cloned()).collect_vec(), unread);
-    model
+    least.chain(model.initial.iter().cloned()).collect()
 }
 
 /// A field that has one value, such as its sender's number, gets the value 0. Whoever takes it assigns the constant.

@@ -43,7 +43,7 @@ impl Forms<'_> {
     }
 
     fn sort(&self, variable: VariableId, part: Part) -> Sort {
-        match self.model[variable].owner.filter(|owner| self.model[*owner].control == variable) {
+        match self.model.located_by(variable) {
             Some(component) => Sort::Location(component),
             None if self.sorts.holds_members(variable, part) => Sort::Member,
             None => Sort::Plain,

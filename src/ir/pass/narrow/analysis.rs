@@ -270,7 +270,7 @@ fn private_scalars(model: &Model, controlled: &[Option<ComponentId>]) -> Vec<Vec
     let keepers = involved_in_every(model, |command| model[command].writes().map(|id| (id, true)).collect());
     let mut private = vec![Vec::new(); model.components.len()];
     for (id, keepers) in model.variable_ids().zip(keepers) {
-        let (own, keepers) = (&model[id], &keepers[..]);
+        let own = &model[id];
         let is_scalar =
             own.indices().is_empty() && matches!(&own.ty, Type::Data { element, .. } if element.is_number());
         let keeper = own.owner.filter(|owner| keepers.contains(owner)).or(keepers.first().copied());
